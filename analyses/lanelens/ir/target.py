@@ -1,0 +1,44 @@
+"""The target that a file is meant for."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+_FLAG = re.compile(r"(?<!\S)--?(mtriple|march|mcpu|mattr)[= ]+[\"']?([-+\w.,]+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """Each part is empty where nothing says."""
+
+    triple: str = ""
+    cpu: str = ""
+    features: str = ""
+
+    @property
+    def arch(self) -> str:
+        return self.triple.partition("-")[0]
+
+    def filled_from(self, other: "Target") -> "Target":
+        """A processor chosen for another architecture does not carry over."""
+        if self.triple and other.triple and self.arch != other.arch:
+            return self
+        return Target(
+            self.triple or other.triple, self.cpu or other.cpu, self.features or other.features
+        )
+
+
+def run_commands(lines: Iterable[str]) -> list[str]:
+    """Joins the `RUN:` lines that a backslash continues."""
+    return [each.strip() for each in re.sub(r"\\\s*\n", " ", "\n".join(lines)).splitlines()]
+
+
+def target_of_commands(commands: Iterable[str]) -> Target:
+    """Reads the flags of the first command that has any. Nothing is ever run."""
+    for command in commands:
+        if flags := dict(_FLAG.findall(command)):
+            march = flags.get("march", "").replace("x86-64", "x86_64")
+            return Target(
+                flags.get("mtriple", march), flags.get("mcpu", ""), flags.get("mattr", "")
+            )
+    return Target()
