@@ -1,0 +1,161 @@
+"""Settings: the nearest `lanelens.toml`, overridden by the editor or by flags."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from lanelens.core.findings import Severity
+from lanelens.ir.names import nearest
+from lanelens.ir.source import decode
+
+FILE_NAME = "lanelens.toml"
+FORMAT_VERSION = 1
+LEVELS = ("off", "on", *map(str, Severity))
+
+_ASSEMBLER_ON_PATH = re.compile(r"llvm-as[-\w.]*")
+
+
+class SettingsError(ValueError):
+    """Names the key, and for a file the line."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
+@dataclass(frozen=True, slots=True)
+class TargetSettings:
+    """For modules that have no triple of their own and no `RUN:` line that gives one."""
+
+    triple: str = ""
+    cpu: str = ""
+    features: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class LlvmSettings:
+    verify: bool = True
+    assembler: str = ""
+    """An `llvm-as` to judge with, in place of the bundled LLVM."""
+    timeout: float = field(default=5.0, metadata={"least": 0.1})
+    """Seconds for a small module. A large one gets more."""
+    memory: int = field(default=2048, metadata={"least": 512})
+    """Megabytes for a small module. A large one gets more."""
+
+
+@dataclass(frozen=True, slots=True)
+class PhiSettings:
+    threshold: int = field(default=32, metadata={"least": 0})
+    """As `-amdgpu-codegenprepare-break-large-phis-threshold`."""
+    force: bool = False
+    """As `-amdgpu-codegenprepare-force-break-large-phis`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    target: TargetSettings = TargetSettings()
+    llvm: LlvmSettings = LlvmSettings()
+    phi: PhiSettings = PhiSettings()
+    rules: Mapping[str, str] = field(default_factory=dict)
+    """A level from `LEVELS`, by rule id or by family."""
+
+    def overridden(self, values: Mapping[str, Any]) -> "Settings":
+        """`values` has the shape of `lanelens.toml`. A None leaves its setting alone."""
+        tables = [each.name for each in fields(self)]
+        changes: dict[str, Any] = {}
+        for name, table in values.items():
+            if name not in tables:
+                raise _unknown(name, name, tables)
+            if not isinstance(table, Mapping):
+                raise SettingsError(f"'{name}' must be a table, written [{name}]", name)
+            given = {key: value for key, value in table.items() if value is not None}
+            if name == "rules":
+                changes[name] = {**self.rules, **_levels(given)}
+            else:
+                changes[name] = _table(name, getattr(self, name), given)
+        return replace(self, **changes)
+
+    def level(self, rule_id: str) -> str | None:
+        return self.rules.get(rule_id) or self.rules.get(rule_id.partition("/")[0])
+
+
+def _unknown(path: str, key: str, known: list[str]) -> SettingsError:
+    near = nearest(key, known)
+    hint = f"did you mean '{near}'?" if near else f"the choices are {', '.join(known)}"
+    return SettingsError(f"unknown setting '{path}'; {hint}", key)
+
+
+def _levels(table: Mapping[str, Any]) -> Mapping[str, str]:
+    for key, level in table.items():
+        if level not in LEVELS:
+            raise SettingsError(f"'rules.{key}' must be one of {', '.join(LEVELS)}", key)
+    return table
+
+
+def _table(name: str, current: Any, table: Mapping[str, Any]) -> Any:
+    known = {each.name: each for each in fields(current)}
+    kinds: dict[object, tuple[tuple[type, ...], str]] = {
+        bool: ((bool,), "true or false"),
+        int: ((int,), "a whole number"),
+        float: ((int, float), "a number"),
+        str: ((str,), "a string"),
+    }
+    for key, value in table.items():
+        if key not in known:
+            raise _unknown(f"{name}.{key}", key, list(known))
+        accepted, wording = kinds[known[key].type]
+        if type(value) not in accepted:
+            raise SettingsError(f"'{name}.{key}' must be {wording}, not {value!r}", key)
+        least = known[key].metadata.get("least")
+        if least is not None and not least <= value < 1 << 31:
+            raise SettingsError(f"'{name}.{key}' must be from {least} to 2^31, not {value}", key)
+    return replace(current, **table)
+
+
+def find_settings_file(path: Path) -> Path | None:
+    """The nearest one in or above the folder that holds `path`."""
+    candidates = (folder / FILE_NAME for folder in path.resolve().parents)
+    return next((each for each in candidates if each.is_file()), None)
+
+
+def read_settings(file: Path, known_rules: list[str]) -> Settings:
+    try:
+        text = decode(file.read_bytes())
+        values = tomllib.loads(text)
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise SettingsError(f"{file}: {error}") from None
+    try:
+        if (version := values.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
+            message = f"'version' is {version!r}, but this LaneLens reads {FORMAT_VERSION}; upgrade"
+            raise SettingsError(message, "version")
+        settings = Settings().overridden(values)
+        check_rule_names(settings, known_rules)
+        _check_assembler(settings.llvm.assembler)
+    except SettingsError as error:
+        key = re.compile(rf"""^[^#=\n]*?(?<![-\w/]){re.escape(error.key)}["']?\s*[=\].]""", re.M)
+        found = key.search(text) or re.search(re.escape(error.key), text)
+        line = text.count("\n", 0, found.start()) + 1 if found else 1
+        raise SettingsError(f"{file}:{line}: {error}", error.key) from None
+    return settings
+
+
+def check_rule_names(settings: Settings, known_rules: list[str]) -> None:
+    families = sorted({each.partition("/")[0] for each in known_rules})
+    for key in settings.rules:
+        if key not in known_rules and key not in families:
+            near = nearest(key, [*known_rules, *families])
+            hint = f"did you mean '{near}'?" if near else "'lanelens explain' lists the rules"
+            raise SettingsError(f"unknown rule '{key}'; {hint}", key)
+
+
+def _check_assembler(assembler: str) -> None:
+    """The file comes with a checkout, and opening a checkout must not run its programs."""
+    if assembler and not _ASSEMBLER_ON_PATH.fullmatch(assembler):
+        raise SettingsError(
+            "'llvm.assembler' can here only name an llvm-as on PATH, such as 'llvm-as-22'; "
+            "give a path through --llvm-as or the editor's settings",
+            "assembler",
+        )

@@ -1,0 +1,1 @@
+"""Child processes for work that can crash, hang or exhaust memory: LLVM and the solver."""
