@@ -1,0 +1,76 @@
+"""Decides which of a chunk's problems the user sees, and how loudly."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lanelens.core.findings import Problem, Severity
+from lanelens.core.rules import Rule
+from lanelens.core.settings import Settings
+from lanelens.ir.chunks import Chunk
+from lanelens.ir.span import Span
+from lanelens.llvm import rules as llvm_rules
+from lanelens.snapshot.outcome import Outcome, Raised, is_enabled
+
+_IGNORE = re.compile(r"ignore\s*\[([^\]]*)\]")
+
+
+class Shown(NamedTuple):
+    severity: Severity
+    rule: Rule
+    problem: Problem
+
+
+def severity_of(rule: Rule, problem: Problem, settings: Settings) -> Severity:
+    level = settings.level(rule.id) or ""
+    return Severity.__members__.get(level.upper()) or problem.severity or rule.severity
+
+
+def select(
+    chunk: Chunk,
+    outcome: Outcome | None,
+    from_llvm: Sequence[Raised],
+    settings: Settings,
+    *,
+    llvm_parses: bool,
+) -> tuple[Shown, ...]:
+    """The most severe first."""
+    ours = outcome.raised if outcome else []
+    if not ours and not from_llvm:
+        return ()
+    if llvm_parses:  # LLVM is the judge of what is readable.
+        ours = [each for each in ours if not each.rule.id.startswith("syntax/")]
+    theirs = [each for each in from_llvm if not _is_covered(chunk, each, ours)]
+    ignored = _ignored_lines(chunk)
+    shown = [
+        Shown(severity_of(rule, problem, settings), rule, problem)
+        for rule, problem in (*ours, *theirs)
+        if is_enabled(rule, settings)
+        and not any(
+            line.overlaps(problem.span) and names & {rule.id, *rule.id.split("/")}
+            for line, names in ignored
+        )
+    ]
+    return tuple(sorted(shown, key=lambda each: each.severity))
+
+
+def _is_covered(chunk: Chunk, theirs: Raised, ours: Sequence[Raised]) -> bool:
+    """One fault gives one finding, and ours say more."""
+    start = theirs.problem.span.start
+    entity = next((each.span for each in chunk.definitions if each.start <= start < each.end), None)
+    for rule, problem in ours:
+        if entity is None or entity.start <= problem.span.start < entity.end:
+            if rule.covers and rule.covers.search(theirs.problem.message):
+                return True
+            if rule.id.startswith("syntax/") and theirs.rule is not llvm_rules.UNAVAILABLE:
+                return True
+    return False
+
+
+def _ignored_lines(chunk: Chunk) -> list[tuple[Span, set[str]]]:
+    lines = []
+    for directive in chunk.directives:
+        if found := _IGNORE.match(directive.text):
+            start = max(chunk.text.rfind(each, 0, directive.span.start) for each in "\r\n") + 1
+            lines.append((Span(start, directive.span.start), set(re.split(r"[\s,]+", found[1]))))
+    return lines

@@ -1,0 +1,1 @@
+"""Unreadable text, and names that are undefined or repeated."""
