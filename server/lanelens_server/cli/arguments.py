@@ -1,0 +1,114 @@
+"""The subcommands and their flags."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lanelens.core.settings import LEVELS
+from lanelens.snapshot.registry import GRAPHS, REPORTS
+from lanelens_server.cli import commands
+from lanelens_server.version import version
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(f"lanelens {version()}")
+        parser.exit()
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of {least} or more")
+        return int(text)
+
+    return number
+
+
+def _settings_flags() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False)
+    group = parser.add_argument_group("settings (these override lanelens.toml)")
+    group.add_argument("--triple", help="the target of modules that name none")
+    group.add_argument("--cpu", help="the processor of functions that name none")
+    group.add_argument("--llvm-as", metavar="PROGRAM", help="judge with this, not the bundled LLVM")
+    group.add_argument(
+        "--rule",
+        action="append",
+        default=[],
+        metavar="RULE=LEVEL",
+        help=f"for a rule or a family: {', '.join(LEVELS)}",
+    )
+    group.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="such as phi.threshold=64"
+    )
+    group.add_argument(
+        "--scalar", type=Path, metavar="BEFORE.ll", help="pair functions with this file's, by name"
+    )
+    return parser
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lanelens",
+        description="Checks vector lanes, convergence tokens, AMX tiles and PHI chains in LLVM IR.",
+        epilog="Exit status: 0 no error or mismatch, 1 some, 2 bad usage or an unreadable file.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    shared = [_settings_flags()]
+
+    def command(
+        name: str, summary: str, run: Callable[[argparse.Namespace], int], *, reads: str = ""
+    ) -> argparse.ArgumentParser:
+        sub = subparsers.add_parser(
+            name, help=summary, description=summary, parents=shared if reads else []
+        )
+        sub.set_defaults(run=run, command=name)
+        if reads == "many":
+            sub.add_argument("paths", nargs="+", metavar="PATH", help="a file, a folder, or -")
+            sub.add_argument(
+                "--jobs", "-j", type=_at_least(1), metavar="N", help="files to work on at once"
+            )
+        elif reads:
+            sub.add_argument("file", metavar="FILE", help="a file, or - for standard input")
+            sub.add_argument("--function", required=True, metavar="NAME")
+        return sub
+
+    check = command("check", "report what is wrong in files", commands.check, reads="many")
+    check.add_argument("--format", choices=["text", "json", "sarif"], default="text")
+    check.add_argument("--color", choices=["auto", "always", "never"], default="auto")
+
+    summary = "prove or refute vector functions against their scalar twins"
+    compare = command("compare", summary, commands.compare, reads="many")
+    compare.add_argument("--format", choices=["text", "json"], default="text")
+    compare.add_argument(
+        "--reproducer", type=Path, metavar="FOLDER", help="write each witness as a module for lli"
+    )
+
+    graph = command("graph", "print a function's graph as DOT", commands.graph, reads="one")
+    kinds = "; ".join(f"{kind.name}: {kind.description}" for kind in GRAPHS.values())
+    graph.add_argument("--kind", required=True, choices=list(GRAPHS), metavar="KIND", help=kinds)
+    graph.add_argument("--focus", metavar="VALUE", help="only the slice of %%v, or of lane %%v[2]")
+    graph.add_argument("--depth", type=_at_least(0), metavar="N", help="steps from the focus")
+    graph.add_argument(
+        "--path",
+        action="append",
+        dest="paths",
+        metavar="BLOCKS",
+        help="for threads: one thread's blocks, such as entry,loop,loop,exit",
+    )
+
+    for kind in REPORTS.values():
+        report = command(kind.name, kind.description, commands.report, reads="one")
+        report.add_argument("--format", choices=["text", "json"], default="text")
+        for option, explanation in kind.options.items():
+            report.add_argument(f"--{option}", dest=f"option_{option}", help=explanation)
+
+    explain = command("explain", "describe a rule, or list them all", commands.explain)
+    explain.add_argument("rule_id", nargs="?", metavar="RULE")
+
+    serve = command("serve", "speak LSP on standard input and output", commands.serve)
+    serve.add_argument("--stdio", action="store_true", help="accepted; there is no other transport")
+    serve.add_argument("--clientProcessId", help=argparse.SUPPRESS)  # VS Code's client adds it.
+    return parser
