@@ -166,7 +166,7 @@ class Scope:
         """
         jobs = self._world.jobs
         if self._world.waits:
-            return jobs.run(job)
+            return jobs.run(job, self._world.cancelled)
         result = jobs.result(job)
         if result is None:
             self._reads.awaited.append(job)

@@ -30,6 +30,10 @@ class Rule:
         return inspect.cleandoc(self.manual)
 
     @property
+    def default(self) -> str:
+        return f"{self.severity}{'' if self.enabled else ', off by default'}"
+
+    @property
     def summary(self) -> str:
         return " ".join(self.page.partition("\n\n")[0].split())
 

@@ -6,6 +6,7 @@ A result stays valid while each question that its analysis asked would get the s
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Any, TypeVar
 
 from lanelens.core.settings import Settings
@@ -26,6 +27,8 @@ class World:
     baseline: Document | None = None
     waits: bool = False
     """Whether an analysis that hands work to the worker waits for it."""
+    cancelled: Event | None = None
+    """Ends such a wait."""
 
     def module(self, section: int, hop: Hop = 0) -> Module | None:
         if hop is None:

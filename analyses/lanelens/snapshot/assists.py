@@ -1,7 +1,9 @@
 """What an editor asks of a snapshot besides findings. Every span here counts from the file."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from threading import Event
 from typing import Any
 
 from lanelens.core.analysis import Action, Edit, InlayHint, Lens, ReportRequest, RequestError
@@ -90,11 +92,11 @@ def apply(text: str, action: Action) -> str:
     return "".join([*pieces, text[at:]])
 
 
-def lenses(snapshot: Snapshot, span: Span | None = None) -> Iterator[Lens]:
-    for subject, analyses in snapshot.subjects().wanted(span):
-        for analysis in analyses:
-            for lens in analysis.lenses(subject.fn):
-                yield replace(lens, span=lens.span.shifted(subject.start))
+def lenses(snapshot: Snapshot, seconds: float = math.inf) -> Iterator[Lens]:
+    """Those that can be had within the time."""
+    if snapshot.refusal is None:
+        snapshot.checker.advance(seconds, Event())
+        yield from snapshot.checker.lenses()
 
 
 def inlay_hints(snapshot: Snapshot, span: Span) -> Iterator[InlayHint]:
@@ -121,7 +123,7 @@ def report(
     kind = REPORTS[name]
     if unknown := sorted(set(request.options) - set(kind.options)):
         raise RequestError(f"'{name}' has no option '{unknown[0]}'")
-    subject = snapshot.subjects(waits=True).require(function)
+    subject = snapshot.subjects(waits=True, cancelled=request.cancelled).require(function)
     result = kind.run(subject.fn, request)
     text = markdown(result.passages, _linker(snapshot, subject, link))
     action = result.action and _in_file(result.action, subject)

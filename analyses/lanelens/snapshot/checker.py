@@ -15,6 +15,7 @@ from itertools import compress
 from threading import Event, RLock
 from typing import Any
 
+from lanelens.core.analysis import Lens
 from lanelens.core.findings import Anchor, Note, Problem
 from lanelens.core.world import World
 from lanelens.ir.chunks import Chunk
@@ -28,6 +29,8 @@ from lanelens.snapshot.outcome import Outcome, Raised, analyse
 from lanelens.snapshot.registry import RULES
 from lanelens.snapshot.shown import Shown, select
 from lanelens.worker.jobs import Job
+
+_MAX_URGENT = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,8 @@ class Checker:
         self._confirmed = bytearray(count)
         self._current_rulings: dict[int, _Ruling | None] = {}
         self._lock = RLock()
+        self._edited: list[int] = []
+        """Chunks that edits have made and that are not analysed yet, the latest first."""
 
     def edited(self, document: Document, splice: Splice, span: Span, length: int) -> "Checker":
         """For `document`, in which `length` characters have replaced `span`."""
@@ -62,6 +67,12 @@ class Checker:
         moved = checker._from_llvm[changed]
         checker.shown[changed] = checker._from_llvm[changed] = [()] * splice.added
         checker._outcomes[changed] = checker._rulings[changed] = [None] * splice.added
+        growth = splice.added - splice.removed
+        checker._edited = list(range(splice.first, splice.first + splice.added)) + [
+            index if index < changed.start else index + growth
+            for index in self._edited[:_MAX_URGENT]
+            if not self._confirmed[index] and not changed.start <= index < changed.stop
+        ]
         for index, complaints in enumerate(moved, splice.first):
             for rule, problem in complaints:
                 place = problem.span.shifted(self.world.document.starts[index])
@@ -77,7 +88,7 @@ class Checker:
         return self._confirmed.count(1) / len(self._confirmed)
 
     def confirm(self, index: int, *, waits: bool = False) -> bool:
-        """Brings one chunk up to date. True if what it shows has changed."""
+        """Brings one chunk up to date. True if its findings or lenses have changed."""
         world = replace(self.world, waits=True) if waits else self.world
         section = world.document.index.section_of(index)
         outcome = self._outcomes[index]
@@ -85,9 +96,18 @@ class Checker:
             chunk = world.document.chunks[index]
             outcome = analyse(world, section, chunk, llvm_parses=self._parses(section))
         with self._lock:
-            self._outcomes[index] = outcome
+            before, self._outcomes[index] = self._outcomes[index], outcome
             self._confirmed[index] = 1
-            return self._show(index, section)
+            return self._show(index, section) or outcome.lenses != (before.lenses if before else [])
+
+    def confirm_edited(self, seconds: float) -> None:
+        """What the user is looking at. In a small file, what depends on it too."""
+        deadline, count = time.monotonic() + seconds, len(self._confirmed)
+        for index in self._edited[:_MAX_URGENT] + list(range(count if count <= _MAX_URGENT else 0)):
+            if not self._confirmed[index]:
+                self.confirm(index)
+                if time.monotonic() > deadline:
+                    return
 
     def advance(self, seconds: float, cancelled: Event, near: int = 0) -> tuple[bool, bool]:
         """Confirms chunks from `near` on for a while. Returns (changed, finished)."""
@@ -114,6 +134,14 @@ class Checker:
         for index, outcome in enumerate(self._outcomes):
             if outcome and self._confirmed[index]:
                 yield from ((index, job) for job in outcome.reads.awaited)
+
+    def unjudged_sections(self, near: int) -> list[int]:
+        """The modules that lack LLVM's last word, nearest to an offset first."""
+        document = self.world.document
+        here = document.index.section_of(document.chunk_at(near))
+        rulings = map(self._ruling, range(len(document.index.modules)))
+        lacking = [n for n, ruling in enumerate(rulings) if not (ruling and ruling.is_final)]
+        return sorted(lacking, key=lambda number: abs(number - here))
 
     def ask_llvm(self, number: int, cancelled: Event | None = None) -> bool:
         """Gets LLVM's verdict on one module if it is missing. True if what is shown has changed."""
@@ -144,6 +172,12 @@ class Checker:
                     self._add(complaint, document.starts[first])
             busy = (n for n in section.chunks if self.shown[n] or self._from_llvm[n])
             return sum(self._show(index, number) for index in busy) > 0
+
+    def lenses(self) -> Iterator[Lens]:
+        """Those known now, with spans that count from the file."""
+        for start, outcome in zip(self.world.document.starts, self._outcomes, strict=False):
+            for lens in outcome.lenses if outcome else ():
+                yield replace(lens, span=lens.span.shifted(start))
 
     def with_findings(self) -> list[int]:
         return list(compress(range(len(self.shown)), self.shown))

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lanelens.core.analysis import Analysis
+from lanelens.core.analysis import Analysis, Lens
 from lanelens.core.facts import FunctionFacts, Scope
 from lanelens.core.findings import Problem
 from lanelens.core.rules import Rule
@@ -31,6 +31,8 @@ class Raised(NamedTuple):
 class Outcome:
     reads: Reads = field(default_factory=Reads)
     raised: list[Raised] = field(default_factory=list)
+    lenses: list[Lens] = field(default_factory=list)
+    """Kept here because editors ask for those of the whole file after every edit."""
     broken_bodies: list[Span] = field(default_factory=list)
     """Those with a syntax error, which LLVM is spared."""
     is_unreadable: bool = False
@@ -105,8 +107,9 @@ def _run_rules(outcome: Outcome, analyses: list[Analysis], fn: FunctionFacts) ->
                 # A rule that is off still runs if it has to hide LLVM's word on the same fault.
                 if rule.check and (rule.covers or is_enabled(rule, fn.scope.settings)):
                     outcome.raised += [Raised(rule, problem) for problem in rule.check(fn)]
+            outcome.lenses += analysis.lenses(fn)
         except Exception as error:  # noqa: BLE001 - confined to this function, and reported.
-            _failed(outcome, fn.function.signature.name_span, f"checking {rule.id} on", error)
+            _failed(outcome, fn.function.signature.name_span, "analysing", error)
 
 
 def _failed(outcome: Outcome, span: Span, doing: str, error: Exception) -> None:

@@ -2,9 +2,10 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 
 from lanelens.core.analysis import Comparison, GraphRequest, RequestError
 from lanelens.core.dot import write_dot
@@ -120,11 +121,11 @@ class Snapshot:
         findings = [self._finding(n, each, most_related) for _, n, each in chosen]
         return findings, max(0, total - len(chosen))
 
-    def compare(self) -> list[Comparison]:
+    def compare(self, *, cancelled: Event | None = None) -> list[Comparison]:
         """A verdict for every pair of a scalar and a vector function. Waits for the solver."""
         return [
             comparison
-            for subject, analyses in self.subjects(waits=True).wanted()
+            for subject, analyses in self.subjects(waits=True, cancelled=cancelled).wanted()
             for analysis in analyses
             for comparison in analysis.comparisons(subject.fn)
         ]
@@ -165,8 +166,8 @@ class Snapshot:
             return None
         return Shown(severity_of(rule, problem, self.settings), rule, problem)
 
-    def subjects(self, *, waits: bool = False) -> Subjects:
-        return Subjects(self.checker.world, self.refusal, waits=waits)
+    def subjects(self, *, waits: bool = False, cancelled: Event | None = None) -> Subjects:
+        return Subjects(replace(self.checker.world, waits=waits, cancelled=cancelled), self.refusal)
 
     def place(self, chunk: int, note: Note) -> Place | None:
         return place_of(self.checker.world, chunk, note, self.scalar.path if self.scalar else None)

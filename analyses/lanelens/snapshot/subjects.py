@@ -1,7 +1,6 @@
 """Finds the function that a question is about."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from lanelens.core.analysis import Analysis, RequestError
@@ -24,8 +23,8 @@ class Subject(NamedTuple):
 
 
 class Subjects:
-    def __init__(self, world: World, refusal: Shown | None, *, waits: bool) -> None:
-        self._world = replace(world, waits=waits)
+    def __init__(self, world: World, refusal: Shown | None) -> None:
+        self._world = world
         self._document = world.document
         self._refusal = refusal
 
@@ -60,9 +59,9 @@ class Subjects:
     def within(self, span: Span) -> Iterator[Subject]:
         return filter(None, (self._subject(*each) for each in self._definitions(span)))
 
-    def wanted(self, span: Span | None = None) -> Iterator[tuple[Subject, list[Analysis]]]:
+    def wanted(self) -> Iterator[tuple[Subject, list[Analysis]]]:
         """The functions that some analysis wants. The others are not parsed."""
-        for chunk, definition, scope in self._definitions(span or Span(0, len(self._document))):
+        for chunk, definition, scope in self._definitions(Span(0, len(self._document))):
             analyses = wanting(scope, self._document.chunks[chunk], definition)
             if analyses and (subject := self._subject(chunk, definition, scope)):
                 yield subject, analyses

@@ -142,6 +142,15 @@ FILE_SIZE = Rule(
     """,
 )
 
+TOO_MANY_FINDINGS = Rule(
+    "limit/findings",
+    Severity.INFORMATION,
+    """The editor is sent only the 300 most severe and nearest findings of a file.
+
+    `lanelens check` prints them all.
+    """,
+)
+
 RULES = (
     UNEXPECTED_TEXT,
     UNDEFINED_NAME,
@@ -151,4 +160,5 @@ RULES = (
     NOT_IR,
     NESTING,
     FILE_SIZE,
+    TOO_MANY_FINDINGS,
 )

@@ -14,7 +14,8 @@ from lanelens.ir.names import encode, nearest
 from lanelens.snapshot import assists
 from lanelens.snapshot.registry import REPORTS, RULES
 from lanelens.snapshot.snapshot import Snapshot
-from lanelens_server.cli import records, text
+from lanelens_server import records
+from lanelens_server.cli import text
 from lanelens_server.cli.batch import Batch
 from lanelens_server.cli.inputs import Input, InputError, gather
 from lanelens_server.cli.status import BAD_INPUT, CLEAN, FAULTY
@@ -142,9 +143,9 @@ def explain(options: argparse.Namespace) -> int:
         width = max(map(len, RULES))
         for rule in RULES.values():
             print(f"{rule.id:{width}}  {rule.severity!s:11}  {rule.summary}")
-    elif rule_or_none := RULES.get(options.rule_id):
-        state = "" if rule_or_none.enabled else ", off by default"
-        print(f"{rule_or_none.id} ({rule_or_none.severity}{state})\n\n{rule_or_none.page}")
+    elif options.rule_id in RULES:
+        rule = RULES[options.rule_id]
+        print(f"{rule.id} ({rule.default})\n\n{rule.page}")
     else:
         near = nearest(options.rule_id, RULES)
         hint = f"did you mean '{near}'?" if near else "'lanelens explain' lists them"
@@ -155,4 +156,4 @@ def explain(options: argparse.Namespace) -> int:
 def serve(_: argparse.Namespace) -> int:
     from lanelens_server.lsp import run  # noqa: PLC0415 - lsprotocol takes half a second.
 
-    return run()
+    run()

@@ -1,0 +1,170 @@
+"""Decides what is worked on, and when.
+
+Each version of a file gets one run, and a newer version ends it. A run has four stages, and
+publishes whenever one changes what is shown:
+
+1. The edited function, at once.
+2. Every other function, in slices, after a breath in case another keystroke is on its way.
+3. LLVM's verdict, once typing pauses. The pause grows with the file, as the cost of asking does.
+4. Work that analyses have handed to the worker, such as the solver.
+
+All of it happens in threads, so the event loop is always free for requests. Stage 1 has a thread
+of its own and never queues behind the rest. On a first pass stage 3 runs beside stage 2, because
+what LLVM accepts need not be parsed.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from typing import Any, Protocol, TypeVar
+
+from lanelens.snapshot.checker import Checker
+from lanelens.worker.client import CancelledError
+from lanelens_server.lsp.progress import Progress
+from lanelens_server.lsp.store import View
+
+Result = TypeVar("Result")
+
+_SLICE_SECONDS = 0.05
+_BREATH_SECONDS = 0.02
+_PAUSE_SECONDS = 0.15
+_PAUSE_PER_CHARACTER = 2e-8
+_PUBLISH_EVERY_SECONDS = 0.25
+_GRACE_SECONDS = 0.5
+"""How long a stale call may go on. Most end sooner, and a new worker costs more than that."""
+
+_log = logging.getLogger(__name__)
+
+
+class Audience(Protocol):
+    def publish(self, view: View) -> None: ...
+
+    def refresh_lenses(self) -> None: ...
+
+    def begin_progress(self, title: str, cancel: Callable[[], object]) -> Progress: ...
+
+
+class Scheduler:
+    def __init__(self, audience: Audience) -> None:
+        self.audience = audience
+        self.urgent = ThreadPoolExecutor(1, "urgent")
+        self.background = ThreadPoolExecutor(1, "background")
+        self.waiting = ThreadPoolExecutor(4, "waiting")
+        self._runs: dict[str, _Run] = {}
+
+    def start(self, view: View, *, is_edit: bool) -> None:
+        self.stop(view.uri)
+        self._runs[view.uri] = _Run(self, view, is_edit=is_edit)
+
+    def stop(self, uri: str) -> None:
+        if run := self._runs.pop(uri, None):
+            run.stop()
+
+
+class _Run:
+    def __init__(self, scheduler: Scheduler, view: View, *, is_edit: bool) -> None:
+        self._scheduler, self._view, self._is_edit = scheduler, view, is_edit
+        self._loop = asyncio.get_running_loop()
+        self._stale = Event()
+        self._end_workers = Event()
+        self._published_at = 0.0
+        self._has_news = False
+        self._has_new_lenses = False
+        self._task = self._loop.create_task(self._run())
+
+    @property
+    def _checker(self) -> Checker:
+        return self._view.snapshot.checker
+
+    def stop(self) -> None:
+        self._stale.set()
+        self._task.cancel()
+        self._loop.call_later(_GRACE_SECONDS, self._end_workers.set)
+
+    async def _run(self) -> None:
+        try:
+            await self._in(self._scheduler.urgent, self._at_once)
+            self._publish()
+            if self._view.snapshot.refusal is None:
+                await self._the_rest()
+        except Exception:  # noqa: BLE001 - the next edit starts another run.
+            _log.exception("checking %s failed", self._view.uri)
+
+    def _at_once(self) -> None:
+        if self._view.snapshot.refusal:
+            return
+        if self._is_edit:
+            self._checker.confirm_edited(_SLICE_SECONDS)
+        else:
+            self._checker.advance(_SLICE_SECONDS, self._stale)
+
+    async def _the_rest(self) -> None:
+        await asyncio.sleep(_BREATH_SECONDS)
+        name = self._view.uri.rpartition("/")[2]
+        with self._scheduler.audience.begin_progress(f"Checking {name}", self.stop) as progress:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._confirm_all(progress))
+                group.create_task(self._ask_llvm_after_pause())
+            # What LLVM could not parse is asked again, now that the broken functions are known.
+            await self._ask_llvm()
+            await self._run_jobs(progress)
+        if self._has_new_lenses:
+            self._scheduler.audience.refresh_lenses()
+
+    async def _confirm_all(self, progress: Progress) -> None:
+        near, is_finished = self._view.snapshot.document.chunk_at(self._view.focus), False
+        while not is_finished:
+            changed, is_finished = await self._in(
+                self._scheduler.background, self._checker.advance, _SLICE_SECONDS, self._stale, near
+            )
+            if self._note(changed, is_last=is_finished) and not is_finished:
+                progress.report(f"{self._checker.confirmed_share:.0%}")
+
+    async def _ask_llvm_after_pause(self) -> None:
+        if self._is_edit:
+            size = len(self._view.snapshot.document)
+            await asyncio.sleep(_PAUSE_SECONDS + size * _PAUSE_PER_CHARACTER)
+        await self._ask_llvm()
+
+    async def _ask_llvm(self) -> None:
+        pool, ask = self._scheduler.waiting, self._checker.ask_llvm
+        for section in await self._in(pool, self._checker.unjudged_sections, self._view.focus):
+            self._note(await self._in(pool, ask, section, self._end_workers), is_last=False)
+        self._note(False, is_last=True)
+
+    async def _run_jobs(self, progress: Progress) -> None:
+        scheduler, checker = self._scheduler, self._checker
+        while awaited := list(checker.awaited_jobs()):
+            near = self._view.snapshot.document.chunk_at(self._view.focus)
+            awaited.sort(key=lambda each: abs(each[0] - near))
+            for done, (chunk, job) in enumerate(awaited):
+                progress.report(f"solving {done + 1} of {len(awaited)}")
+                await self._in(scheduler.waiting, checker.world.jobs.run, job, self._end_workers)
+                changed = await self._in(scheduler.background, checker.confirm, chunk)
+                self._note(changed, is_last=True)
+
+    def _note(self, changed: bool, *, is_last: bool) -> bool:
+        """Publishes if there is news and it is time. True if it was time."""
+        self._has_news |= changed
+        self._has_new_lenses |= changed
+        is_time = is_last or time.monotonic() > self._published_at + _PUBLISH_EVERY_SECONDS
+        if is_time:
+            self._published_at = time.monotonic()
+            if self._has_news:
+                self._publish()
+        return is_time
+
+    def _publish(self) -> None:
+        self._has_news, self._published_at = False, time.monotonic()
+        self._scheduler.audience.publish(self._view)
+
+    async def _in(
+        self, pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any
+    ) -> Result:
+        try:
+            return await self._loop.run_in_executor(pool, work, *arguments)
+        except CancelledError:
+            raise asyncio.CancelledError from None
