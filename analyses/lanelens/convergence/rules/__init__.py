@@ -1,0 +1,1 @@
+"""The rules of the family `convergence`, each with its manual page."""
