@@ -26,11 +26,13 @@ def _at_least(least: int) -> Callable[[str], int]:
     return number
 
 
-def _settings_flags() -> argparse.ArgumentParser:
+def _settings_flags(command: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False)
     group = parser.add_argument_group("settings (these override lanelens.toml)")
     group.add_argument("--triple", help="the target of modules that name none")
-    group.add_argument("--cpu", help="the processor of functions that name none")
+    parser.set_defaults(cpu=None)
+    if command not in REPORTS or "cpu" not in REPORTS[command].options:
+        group.add_argument("--cpu", help="the processor of functions that name none")
     group.add_argument("--llvm-as", metavar="PROGRAM", help="judge with this, not the bundled LLVM")
     group.add_argument(
         "--rule",
@@ -56,14 +58,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    shared = [_settings_flags()]
 
     def command(
         name: str, summary: str, run: Callable[[argparse.Namespace], int], *, reads: str = ""
     ) -> argparse.ArgumentParser:
-        sub = subparsers.add_parser(
-            name, help=summary, description=summary, parents=shared if reads else []
-        )
+        shared = [_settings_flags(name)] if reads else []
+        sub = subparsers.add_parser(name, help=summary, description=summary, parents=shared)
         sub.set_defaults(run=run, command=name)
         if reads == "many":
             sub.add_argument("paths", nargs="+", metavar="PATH", help="a file, a folder, or -")
