@@ -1,0 +1,139 @@
+"""The memory edges of a lane graph, exact to the byte."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lanelens.ir.instructions import Block
+from lanelens.ir.types import IntType, PointerType
+from lanelens.lanes.graph.alias import Objects, Root, TagReader, is_hidden, may_share_object
+from lanelens.lanes.graph.builder import signed
+from lanelens.lanes.graph.nodes import LaneGraph, Node
+
+_WINDOW = 512
+"""How many earlier accesses are looked at, so that the work stays linear."""
+
+_Family = tuple[Node, frozenset[tuple[Node, int]]]
+
+
+class MemoryEdge(NamedTuple):
+    earlier: Node
+    later: Node
+    """Each is a `load`, a `store`, or a `call` or `opaque` node that may touch memory."""
+    is_certain: bool
+    """They overlap on every run, rather than on some."""
+    forwards: bool = False
+    """`later` is a load that reads exactly the value that the store `earlier` wrote."""
+
+
+def memory_edges(graph: LaneGraph) -> list[MemoryEdge]:
+    """Within each block, and along blocks that have a single predecessor."""
+    finder, predecessors = _Finder(graph), graph.fn.function.cfg.predecessors
+    edges: list[MemoryEdge] = []
+    ends: dict[Block, list[Node]] = {}
+    for block, nodes in graph.blocks.items():
+        before = predecessors[block]
+        history: list[Node] = ends.get(before[0], [])[-_WINDOW:] if len(before) == 1 else []
+        for node in nodes:
+            if _writes(node) or _reads(node):
+                edges += finder.edges_to(node, history[-_WINDOW:])
+                history.append(node)
+        ends[block] = history
+    return edges
+
+
+def _writes(node: Node) -> bool:
+    return node.op == "store" or (node.op in ("call", "opaque") and bool(node.detail.writes))
+
+
+def _reads(node: Node) -> bool:
+    return node.op == "load" or (node.op in ("call", "opaque") and bool(node.detail.reads))
+
+
+class _Finder:
+    def __init__(self, graph: LaneGraph) -> None:
+        self._objects = Objects(graph)
+        self._tags = TagReader(graph.fn.scope)
+        self._layout = graph.fn.scope.layout
+        self._places: dict[Node, tuple[_Family, int, int]] = {}
+
+    def edges_to(self, node: Node, history: list[Node]) -> Iterator[MemoryEdge]:
+        is_first, is_writer = True, _writes(node)
+        for earlier in reversed(history):
+            if not is_writer and not _writes(earlier):
+                continue
+            if node.address and earlier.address:
+                family, start, end = self._place(node)
+                other, low, high = self._place(earlier)
+                if family == other:
+                    if low < end and start < high:
+                        is_sure = not (node.mask or earlier.mask)
+                        is_same = (low, high) == (start, end) and not is_writer
+                        is_same = is_same and earlier.args[1].type == node.type
+                        yield MemoryEdge(earlier, node, is_sure, is_first and is_sure and is_same)
+                        if _writes(earlier) and is_sure and low <= start and end <= high:
+                            return
+                        is_first = False
+                    continue
+            if self._may_alias(earlier, node):
+                yield MemoryEdge(earlier, node, is_certain=False)
+                is_first = False
+
+    def _place(self, node: Node) -> tuple[_Family, int, int]:
+        """The bytes of an access. `a[i + 1]` joins the family of `a[i]`."""
+        if node not in self._places:
+            assert node.address is not None
+            base, indices, offset = node.address
+            scales: dict[Node, int] = {}
+            for written, scale in indices:
+                index, constant = self._peeled(written)
+                scales[index] = scales.get(index, 0) + scale
+                offset += constant * scale
+            family = base, frozenset(scales.items())
+            self._places[node] = family, offset, offset + node.detail.size
+        return self._places[node]
+
+    def _peeled(self, index: Node) -> tuple[Node, int]:
+        total = 0
+        for _ in range(8):
+            if index.op == "sext":
+                index = index.args[0]
+            if index.op not in ("add", "or") or not isinstance(index.type, IntType):
+                break
+            wraps_alike = index.op == "add" and index.type.bits == self._layout.index_bits()
+            if index.args[1].op != "constant" or not (
+                wraps_alike or index.flags & {"nsw", "disjoint"}
+            ):
+                break
+            total += signed(index.args[1].detail, index.type.bits)
+            index = index.args[0]
+        return index, total
+
+    def _may_alias(self, a: Node, b: Node) -> bool:
+        if not a.address and not b.address:
+            return True
+        objects = self._objects
+        if a.address and b.address:
+            if self._tags.of(a.instruction).excludes(self._tags.of(b.instruction)):
+                return False
+            ours, theirs = objects.roots(a.address.base), objects.roots(b.address.base)
+            return may_share_object(ours, theirs, objects.escaped)
+        access, call = (a, b) if a.address else (b, a)
+        touched = call.detail.writes | (call.detail.reads if _writes(access) else frozenset())
+        return reaches(objects, call, touched, objects.roots(access.args[0]), objects.escaped)
+
+
+def reaches(
+    objects: Objects,
+    call: Node,
+    locations: frozenset[str],
+    roots: frozenset[Root],
+    escaped: set[Root],
+) -> bool:
+    """Whether a call that touches these kinds of location may touch one of `roots`."""
+    if "other" in locations and not all(is_hidden(root, escaped) for root in roots):
+        return True
+    return "argmem" in locations and any(
+        may_share_object(objects.roots(each), roots, escaped)
+        for each in call.args
+        if isinstance(each.type.scalar, PointerType)
+    )

@@ -1,0 +1,203 @@
+"""Writes a lane as a formula over the function's inputs, such as `in[4] - in[7]`."""
+
+import struct
+from collections.abc import Callable
+
+from lanelens.ir.instructions import Call
+from lanelens.ir.names import is_numbered
+from lanelens.ir.types import FloatType, IntType, PointerType, Type
+from lanelens.lanes.graph.builder import signed
+from lanelens.lanes.graph.nodes import Address, Node
+
+_ATOM, _PRODUCT, _SUM, _SHIFT, _BITWISE, _COMPARISON, _CHOICE = range(7)
+_INFIX = {
+    **dict.fromkeys(["add", "fadd"], ("+", _SUM)),
+    **dict.fromkeys(["sub", "fsub"], ("-", _SUM)),
+    **dict.fromkeys(["mul", "fmul"], ("*", _PRODUCT)),
+    **dict.fromkeys(["sdiv", "fdiv"], ("/", _PRODUCT)),
+    **dict.fromkeys(["srem", "frem"], ("%", _PRODUCT)),
+    "udiv": ("/u", _PRODUCT),
+    "urem": ("%u", _PRODUCT),
+    "shl": ("<<", _SHIFT),
+    "ashr": (">>", _SHIFT),
+    "lshr": (">>u", _SHIFT),
+    "and": ("&", _BITWISE),
+    "or": ("|", _BITWISE),
+    "xor": ("^", _BITWISE),
+}
+_RELATIONS = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="}
+_MAX_DEPTH = 12
+_MAX_LISTED = 8
+
+_Text = tuple[str, int]
+
+
+def number(bits: int, of: Type) -> str:
+    """A constant as a person would write it."""
+    if isinstance(of, IntType):
+        if of.bits == 1:
+            return "true" if bits else "false"
+        return str(signed(bits, of.bits)) if of.bits <= 256 else hex(bits)
+    if isinstance(of, PointerType):
+        return hex(bits) if bits else "null"
+    if not isinstance(of, FloatType) or of.bits > 64:
+        return hex(bits)
+    code, size = {"half": ("e", 2), "double": ("d", 8)}.get(of.name, ("f", 4))
+    data = (bits << 16 if of.name == "bfloat" else bits).to_bytes(size)
+    [value] = struct.unpack(f">{code}", data)
+    for digits in range(1, 18):
+        short = float(f"{value:.{digits}g}")
+        try:
+            if struct.pack(f">{code}", short) == data:
+                return repr(short)
+        except OverflowError:
+            continue
+    return repr(value)
+
+
+def short_name(name: str) -> str:
+    """`%a` is `a`. Numbered values keep their sigil, lest they read as constants."""
+    return name if is_numbered(name) or name.startswith("@") else name[1:]
+
+
+def name_of(node: Node) -> str:
+    """The value and lane that a node is, such as `sum[2]`; empty if it has no name."""
+    if node.op == "argument":
+        name = node.detail.name
+    else:
+        name = node.instruction.name if node.instruction else ""
+    return name and short_name(name) + ("" if node.lane is None else f"[{node.lane}]")
+
+
+class Formulas:
+    """Expands operands as deep as fits in `width` characters, and names the rest.
+
+    `through` may replace a node first: a load by the value that was stored there, say.
+    """
+
+    def __init__(self, width: int = 72, through: Callable[[Node], Node] = lambda n: n) -> None:
+        self._width = width
+        self._through = through
+        self._texts: dict[tuple[Node, int], _Text] = {}
+
+    def of(self, node: Node) -> str:
+        best = self._text(node, 1)[0]
+        for depth in range(2, _MAX_DEPTH + 1):
+            text = self._text(node, depth)[0]
+            if len(text) > self._width:
+                break
+            best = text
+        return best
+
+    def address(self, address: Address) -> str:
+        """In bytes, such as `%out+8` or `%a+4*i+8`."""
+        base = self._operand(address.base, 1, _ATOM)
+        if address.base.op != "global" and base == name_of(address.base) and base[:1] != "%":
+            base = f"%{base}"
+        terms = [self._scaled(index, scale, 1) for index, scale in address.indices]
+        offset = f"{address.offset:+}" if address.offset else ""
+        return "+".join([base, *terms]) + offset
+
+    def _text(self, node: Node, depth: int) -> _Text:
+        node = self._through(node)
+        if (node, depth) not in self._texts:
+            name = name_of(node)
+            if depth == 0 and node.op == "load":
+                text = self._element(node, 0), _ATOM
+            elif depth <= 0 and node.args:
+                text = name or "…", _ATOM
+            else:
+                text = self._spelt(node, depth - 1)
+            self._texts[node, depth] = text
+        return self._texts[node, depth]
+
+    def _operand(self, node: Node, depth: int, loosest: int = _CHOICE) -> str:
+        text, binding = self._text(node, depth)
+        return text if binding <= loosest else f"({text})"
+
+    def _spelt(self, node: Node, depth: int) -> _Text:
+        op, args = node.op, node.args
+        joint = _INFIX.get(node.detail if op == "reduce" else op)
+        if joint:
+            return self._joined(args, *joint, depth)
+        if op in ("icmp", "fcmp") and (sign := _relation(op, node.detail)):
+            left, right = (self._operand(each, depth, _SUM) for each in args)
+            return f"{left} {sign} {right}", _COMPARISON
+        if op == "select":
+            condition, taken, other = (self._operand(each, depth, _COMPARISON) for each in args)
+            return f"{condition} ? {taken} : {other}", _CHOICE
+        if op == "store":
+            return f"{self._element(node, depth)} = {self._operand(args[1], depth + 1)}", _CHOICE
+        if op == "getelementptr" and node.address:
+            base, indices, offset = node.address
+            terms = [self._scaled(index, scale, depth) for index, scale in indices]
+            return _sum([self._operand(base, depth, _SUM), *terms], offset), _SUM
+        return self._atom(node, depth), _ATOM
+
+    def _atom(self, node: Node, depth: int) -> str:
+        op, args = node.op, node.args
+        match op:
+            case "constant":
+                return number(node.detail, node.type)
+            case "global" | "expression":
+                return str(node.detail)
+            case "argument" | "phi" | "alloca" | "result" | "opaque" | "undef" | "poison":
+                return op if op in ("undef", "poison") else name_of(node) or op
+            case "load":
+                return self._element(node, depth)
+            case "fneg":
+                return f"-{self._operand(args[0], depth, _ATOM)}".replace("--", "- -", 1)
+            case "slice" if isinstance(node.type, IntType | FloatType):
+                whole = self._operand(args[0], depth, _ATOM)
+                return f"{whole}.bits({node.detail}..{node.detail + node.type.bits - 1})"
+            case "reduce" | "icmp" | "fcmp":
+                op = node.detail
+            case "call" if isinstance(node.instruction, Call):
+                op = node.instruction.callee_name or op
+            case "abs" | "ctlz" | "cttz":
+                args = args[:1]
+        return f"{op}({', '.join(self._listed(args, depth, _CHOICE))})"
+
+    def _listed(self, args: tuple[Node, ...], depth: int, loosest: int) -> list[str]:
+        if len(args) <= _MAX_LISTED:
+            return [self._operand(each, depth, loosest) for each in args]
+        first, second, last = self._listed((*args[:2], args[-1]), depth, loosest)
+        return [first, second, "…", last]
+
+    def _joined(self, args: tuple[Node, ...], sign: str, binding: int, depth: int) -> _Text:
+        # Few readers know how shifts and bitwise operators rank, so those always get brackets.
+        is_familiar = binding <= _SUM
+        first = self._operand(args[0], depth, binding if is_familiar else _ATOM)
+        rest = self._listed(args[1:], depth, binding - 1 if is_familiar else _ATOM)
+        return f" {sign} ".join([first, *rest]), binding
+
+    def _scaled(self, index: Node, scale: int, depth: int) -> str:
+        if scale == 1:
+            return self._operand(index, depth, _SUM)
+        return f"{scale}*{self._operand(index, depth, _ATOM)}"
+
+    def _element(self, access: Node, depth: int) -> str:
+        """`a[i + 1]` in units of what is accessed, or `*(a + 3)` in bytes if those do not fit."""
+        assert access.address is not None
+        (base, indices, offset), size = access.address, access.detail.size
+        array = self._operand(base, depth - 1, _ATOM)
+        unit = 1 if offset % size or any(scale % size for _, scale in indices) else size
+        terms = [self._scaled(index, scale // unit, depth - 1) for index, scale in indices]
+        if unit != size:
+            return f"*({_sum([array, *terms], offset)})"
+        return f"{array}[{_sum(terms, offset // unit)}]"
+
+
+def _sum(terms: list[str], constant: int) -> str:
+    if not terms:
+        return str(constant)
+    tail = f" {'-' if constant < 0 else '+'} {abs(constant)}" if constant else ""
+    return " + ".join(terms) + tail
+
+
+def _relation(op: str, predicate: str) -> str | None:
+    """Unsigned and unordered comparisons are marked `u`."""
+    sign = _RELATIONS.get(predicate[-2:])
+    if sign is None or predicate == "one":
+        return None
+    return sign + "u" if predicate[0] == "u" and (op, predicate) != ("fcmp", "une") else sign
