@@ -19,7 +19,8 @@ from lanelens.ir.span import Span
 _WORD_END = r"(?![-\w$.:])"
 _FUNCTION = rf"(?:define|declare){_WORD_END}"
 # `@x = add ...` is a slip for `%x`, and must not end the function that holds it.
-_NO_OPCODE = rf"(?![ \t]*+(?:{'|'.join(sorted(OPCODES))})\b)"
+_OPCODE = rf"(?:{'|'.join(sorted(OPCODES))})\b"
+_NO_OPCODE = rf"(?![ \t]*+{_OPCODE})"
 _BANNER = r"(?:[;#] ?)?\*\*\* IR (?:Dump|Pass|Deleted) "
 _PART = r"(?:[;#]|//)--- "
 _MODULE_ID = r"; ModuleID = "
@@ -38,17 +39,24 @@ _OPENER = re.compile(
 )
 _COMMENT_OR_STRING = re.compile(rf"{COMMENT}|{LINE_STRING}")
 
-_GAP = r"(?:\s++|;[^\r\n]*+)*+"
-_BEFORE_NAME = rf"""(?:(?!(?:call|invoke|define|declare)\b)\w++|{COMMENT}|{STRING}|[^@=;\w])*+"""
+_GAP = rf"(?:\s++|{COMMENT})*+"
+_BEFORE_NAME = rf"""(?:(?!{_FUNCTION}|{_OPCODE})\w++|{COMMENT}|{STRING}|%{NAME}|[^@=;\w])*+"""
+# A definition with a slip in it still defines its name, or every use would be reported too.
+_LACKS_EQUALS = (
+    rf"(?:@{NAME}(?=[ ]++[a-z_ ]*?\b(?:global|constant|alias|ifunc)[ ])|%{NAME}(?=[ ]++type[ ])"
+    r"|![0-9]++(?=[ ]++(?:distinct[ ]|![{]|![A-Z]\w++[(])))"
+)
+_MISSPELT_FUNCTION = r"d[acefilnr]{4,7}(?=[ ][^\n=;]*@)"
 _DEFINITION = re.compile(
     rf"""(?=[;/"@!$^%dat])(?:
           {COMMENT} | {STRING}
         | (?P<name>@{NAME}(?={_GAP}={_NO_OPCODE})
                  | (?:!{METADATA_NAME}|\${NAME}|\^[0-9]++)(?={_GAP}=)
-                 | %{NAME}(?={_GAP}={_GAP}type\b))
+                 | %{NAME}(?={_GAP}={_GAP}type\b)
+                 | (?<![^\n]){_LACKS_EQUALS})
         | [@%$!]{NAME}
         | (?<![-\w$.])(?:
-              (?P<function>{_FUNCTION})(?:{_BEFORE_NAME}(?P<symbol>@{NAME}))?
+              (?P<function>{_FUNCTION}|(?<![^\n]){_MISSPELT_FUNCTION})(?:{_BEFORE_NAME}(?P<symbol>@{NAME}))?
             | attributes{_GAP}(?P<group>\#[0-9]++)
             | target{_GAP}(?P<target>triple|datalayout)\b))""",
     re.VERBOSE,

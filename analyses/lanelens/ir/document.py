@@ -35,6 +35,10 @@ class Document:
     def __len__(self) -> int:
         return self.starts[-1]
 
+    @property
+    def span(self) -> Span:
+        return Span(0, len(self))
+
     @cached_property
     def starts(self) -> list[int]:
         """The offset of each chunk, and then of the end."""
@@ -57,7 +61,7 @@ class Document:
         return max(0, min(bisect_right(self.starts, offset), len(self.chunks)) - 1)
 
     def text(self, span: Span | None = None) -> str:
-        start, end = span or (0, len(self))
+        start, end = span or self.span
         first, last = self.chunk_at(start), self.chunk_at(max(start, end - 1))
         joined = "".join([chunk.text for chunk in self.chunks[first : last + 1]])
         return joined[start - self.starts[first] : end - self.starts[first]]

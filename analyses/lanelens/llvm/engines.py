@@ -83,11 +83,10 @@ class Assembler:
         if found is None:
             raise EngineError(f"'{program}' is no llvm-as: it gave no LLVM version")
         self.version = found[1]
-        self._options = self._run(["--help-hidden"], "")[1]
 
     def judge(self, text: str, *, keep_debug_info: bool, incomplete: bool) -> Rejection | None:
         wanted = {_KEEP_DEBUG_INFO: keep_debug_info, _INCOMPLETE: incomplete}
-        flags = [flag for flag, is_on in wanted.items() if is_on and flag in self._options]
+        flags = [flag for flag, is_on in wanted.items() if is_on and self._knows(flag)]
         status, output = self._run([*flags, "-disable-output", "-"], text)
         if status == 0:
             return None
@@ -96,6 +95,10 @@ class Assembler:
             return rejection
         first_line = output.strip().partition("\n")[0][:300]
         raise EngineError(f"'{self._program}' ended with status {status}: {first_line}")
+
+    def _knows(self, flag: str) -> bool:
+        """Older releases lack these options, and `--help-hidden` does not list them."""
+        return self._run([flag, "-disable-output", "-"], "")[0] == 0
 
     def _run(self, arguments: list[str], text: str) -> tuple[int, str]:
         try:

@@ -6,6 +6,7 @@ What carries no tag is matched by name or by its text.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -30,6 +31,10 @@ def _shape(text: str) -> str:
     return _RENUMBERED.sub("", text)
 
 
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z][a-z0-9]{2,}", re.sub(";.*", "", text.lower())))
+
+
 def _is_instruction(subject: str) -> bool:
     return subject.startswith("  ")
 
@@ -41,7 +46,12 @@ class Locator:
         self._tagged: list[Span] = []
         self._locals: dict[str, list[Span]] = {}
         self._statements: dict[str, list[Span]] = {}
+        self._bodies: dict[Span, Span] = {}
+        """With the name of each."""
         for start, function in self._suspects(messages):
+            self._bodies[function.body_span.shifted(start)] = function.signature.name_span.shifted(
+                start
+            )
             self._tagged += [each.span.shifted(start) for each in function.instructions]
             statements = [each.span for each in function.instructions]
             for span in statements + [each.span for each in function.debug_records]:
@@ -86,12 +96,35 @@ class Locator:
         places += [self._global(name) for name in _NAME.findall(message.text) + quoted]
         return list(dict.fromkeys(place for place in places if place))
 
+    def bodies(self) -> list[Span]:
+        return list(self._bodies)
+
+    def guess(self, message: Message, body: Span | None) -> Span | None:
+        """For a message that names nothing: what shares its rarest words, in `body` if given."""
+        if body:
+            places = [each for each in self._tagged if body.start <= each.start < body.end]
+        else:
+            places = [
+                Span(each.start, each.end).shifted(start)
+                for start, chunk in zip(self._document.starts, self._document.chunks, strict=False)
+                for each in chunk.definitions
+            ]
+        wanted = _words(" ".join([message.text, *message.subjects]))
+        shared = {
+            place: wanted & _words(self._document.text(place)) for place in places[:_MAX_FUZZY]
+        }
+        counts = Counter(word for words in shared.values() for word in words)
+        best = max(shared, key=lambda p: sum(1 / counts[w] for w in shared[p]), default=None)
+        if best is None or not shared[best]:
+            return self._bodies[body] if body else None
+        line_start, line = self._document.line(self._document.locate(best.start)[0])
+        return Span(best.start, min(best.end, line_start + len(line)))
+
     def _instruction(self, printed: str) -> Span | None:
         if (tag := _TAG.search(printed)) and int(tag[1]) < len(self._tagged):
             return self._tagged[int(tag[1])]
         # LLVM has rewritten it, as it does with an obsolete intrinsic.
-        shape = _shape(printed)
-        return _closest(shape, self._statements)
+        return _closest(_shape(printed), self._statements)
 
     def _named(self, printed: str) -> Span | None:
         if node := _NAMED_NODE.match(printed):

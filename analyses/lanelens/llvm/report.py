@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 _TYPE = r"(?:i\d+|half|bfloat|float|double|x86_\w+|(?:ppc_)?fp128|ptr|label|token|void|metadata)"
 _VALUE = r"(?:[-%@!\d(]|addrspace\(|\w+ \(|(?:null|none|undef|poison|true|false|zeroinit\w+|asm)\b)"
 _SUBJECT = re.compile(
-    rf"""\s | [<\[{{%$@;"\d] | !(?:[\d"{{]|\w+\(|[-\w$.]+[ ]=) | {_TYPE}[ ]{_VALUE} | target\(
+    rf"""\s | [<\[{{%$@;\d] | "[^"]*"(?:=|[ ]") | \#dbg_\w+\(
+       | !(?:[\d"{{]|\w+\(|[-\w$.]+[ ]=) | {_TYPE}[ ]{_VALUE} | target\(
        | \S+$ | distinct[ ]! | depth=\d""",
     re.VERBOSE,
 )
@@ -32,5 +33,5 @@ def split_report(report: str) -> list[Message]:
         elif messages[-1].subjects and _CONTINUES_INSTRUCTION.match(line):
             messages[-1].subjects[-1] += " " + line.strip()
         else:
-            messages[-1].subjects.append(line)
+            messages[-1].subjects.append(f"  {line}" if line.startswith("#dbg_") else line)
     return messages

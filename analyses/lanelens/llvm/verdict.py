@@ -6,6 +6,7 @@ elsewhere. Complaints are yielded as they are found, so a crash in a later round
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,9 +23,10 @@ from lanelens.llvm.report import Message, split_report
 from lanelens.llvm.rewrite import Rewritten, sendable
 
 _VERSION_FLAG = re.compile(r'(?<=!")Debug Info Version(?=")')
-_MAX_ROUNDS = 20
+_EMPTY_BODY = "{ unreachable }"
+_MAX_ROUNDS = 60
 _ROUND_BUDGET = 20_000_000
-"""Characters that LLVM may be asked to read again for the sake of further parse errors."""
+"""Characters that LLVM may be asked to read again to find or to place further errors."""
 
 _ABOUT_A_LOST_BODY = re.compile(
     r"blockaddress|not a basic block|uselistorder|value has (no uses|only one use)|"
@@ -75,6 +77,9 @@ class _Trial:
         self._edits = sendable(question.text)
         self._flags = [Span(*found.span()) for found in _VERSION_FLAG.finditer(question.text)]
         self._blanked: list[Span] = []
+        self._rounds = min(_MAX_ROUNDS, _ROUND_BUDGET // (len(self._text) + 1))
+        if not question.assembler and (question.text[:1] == "^" or "\n^" in question.text):
+            self._edits += [(span, "") for span in self._summary_entries()]
 
     def run(self) -> Iterator[Parses | Complaint]:
         rejection, sent = self._ask()
@@ -85,15 +90,14 @@ class _Trial:
             self._blanked += self._question.broken_bodies
             if self._blanked:
                 rejection, sent = self._ask()
-        rounds = min(_MAX_ROUNDS, _ROUND_BUDGET // (len(self._text) + 1))
         while isinstance(rejection, ParseError):
             offset = sent.original_offset(rejection.line, rejection.byte_column)
             if self._is_credible(rejection.message):
                 yield Complaint(rules.PARSE.id, self._parse_problem(rejection.message, offset))
             body = self._body_at(offset)
-            if body is None or body in self._blanked or not rounds:
+            if body is None or body in self._blanked or not self._rounds:
                 return
-            rounds -= 1
+            self._rounds -= 1
             self._blanked.append(body)
             rejection, sent = self._ask()
         if rejection:
@@ -102,7 +106,7 @@ class _Trial:
     def _ask(
         self, more: list[tuple[Span, str]] | None = None, *, strip_debug_info: bool = False
     ) -> tuple[Rejection | None, Rewritten]:
-        edits = [*self._edits, *(more or []), *((s, "{ unreachable }") for s in self._blanked)]
+        edits = [*self._edits, *(more or []), *((s, _EMPTY_BODY) for s in self._blanked)]
         if strip_debug_info:  # LLVM drops debug info that has no version.
             edits += [(span, "Debug Info Ignored") for span in self._flags]
         sent = Rewritten(self._text, edits)
@@ -121,6 +125,14 @@ class _Trial:
     @cached_property
     def _document(self) -> Document:
         return Document(self._text)
+
+    def _summary_entries(self) -> Iterator[Span]:
+        """llvmlite skips ThinLTO summaries, and after one no longer reads labels or fields."""
+        document = self._document
+        for start, chunk in zip(document.starts, document.chunks, strict=False):
+            for each in chunk.definitions:
+                if each.name.startswith("^"):
+                    yield each.span.shifted(start)
 
     def _body_at(self, offset: int) -> Span | None:
         index = self._document.chunk_at(offset)
@@ -171,8 +183,9 @@ class _Trial:
             label = "LLVM also names this"
             if _DEFINITION_COMES_FIRST.search(message.text):
                 places, label = places[::-1], "defined here"
-            here, *elsewhere = places or locator.others(message) or [Span(0, 0)]
-            key = here if here.end else message.text
+            places = places or locator.others(message)
+            here, *elsewhere = places or [self._search(message, locator)]
+            key = here if places else message.text
             if message.text.startswith(wording.DOMINANCE) and elsewhere:
                 key = f"uses of {elsewhere[0]}"
             if first := problems.get(key):
@@ -180,6 +193,22 @@ class _Trial:
                     notes = (*first.notes, Note(here, "also used here"))
                     problems[key] = Problem(first.span, first.message, notes)
                 continue
-            text = f"{wording.with_advice(message.text)} (LLVM {self._engine.version})"
+            doubt = "" if places else ", which does not say where"
+            text = f"{wording.with_advice(message.text)} (LLVM {self._engine.version}{doubt})"
             problems[key] = Problem(here, text, tuple(Note(each, label) for each in elsewhere[:5]))
         return list(problems.values())
+
+    def _search(self, message: Message, locator: Locator) -> Span:
+        """Finds the function behind a message that names nothing, by emptying half at a time."""
+        bodies = locator.bodies()
+
+        def remains_with(count: int) -> bool:
+            self._rounds -= 1
+            emptied = [(body, _EMPTY_BODY) for body in bodies[count:]]
+            return any(each.text == message.text for each in self._messages(emptied) or ())
+
+        body = None
+        if self._rounds > len(bodies).bit_length():
+            count = bisect_left(range(len(bodies)), True, key=remains_with)
+            body = bodies[count - 1] if count else None
+        return locator.guess(message, body) or Span(0, 0)

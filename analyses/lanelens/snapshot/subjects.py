@@ -44,7 +44,7 @@ class Subjects:
             raise RequestError("no readable function is here; put the cursor inside one")
         is_spelt = function.startswith("@") or function.isdigit()
         name = canonical(f"@{function.removeprefix('@')}") if is_spelt else spell("@", function)
-        known = list(self._definitions(Span(0, len(self._document))))
+        known = list(self._definitions(self._document.span))
         for chunk, definition, scope in reversed(known):
             if definition.name == name:
                 if subject := self._subject(chunk, definition, scope):
@@ -61,7 +61,7 @@ class Subjects:
 
     def wanted(self) -> Iterator[tuple[Subject, list[Analysis]]]:
         """The functions that some analysis wants. The others are not parsed."""
-        for chunk, definition, scope in self._definitions(Span(0, len(self._document))):
+        for chunk, definition, scope in self._definitions(self._document.span):
             analyses = wanting(scope, self._document.chunks[chunk], definition)
             if analyses and (subject := self._subject(chunk, definition, scope)):
                 yield subject, analyses

@@ -95,6 +95,8 @@ class _Worker:
             return "ran out of memory"
         if fatal := [line for line in lines if "LLVM ERROR: " in line or "error: " in line]:
             return f"stopped: {fatal[-1].removeprefix('LLVM ERROR: ')[:300]}"
+        if failed := [line for line in lines if "Assertion" in line]:
+            return f"failed an assertion ({failed[-1].partition('Assertion')[2].strip()[:200]})"
         signals = {-each.value: each.name for each in signal.Signals}
         return f"crashed ({signals.get(status, f'exit status {status}')})"
 

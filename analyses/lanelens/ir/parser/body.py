@@ -103,10 +103,16 @@ class Body:
             # What was read of it may be misread, so its names raise no faults of their own.
             del p.local_operands[marks[0] :], p.references[marks[1] :]
             self._recover(first)
-            instruction = invalid_instruction()
-            if is_word(token):
-                self._names.excused.add(f"%{token}")  # A label without its colon.
-        self._add(instruction, name, first)
+            is_instruction = token in OPCODES or (bool(name) and p.tokens[first + 1] == "=")
+            if not is_instruction:
+                self._names.excuse_stump(p.starts[first], token if name or is_word(token) else "")
+                self._names.excuse_next_number()
+                if self._open is None:
+                    self._begin_block(None, p.starts[first])
+            self._add(invalid_instruction(), name, first)
+            self._names.excuse_next_number()
+        else:
+            self._add(instruction, name, first)
 
     def _directive(self) -> None:
         p = self._p
@@ -156,12 +162,11 @@ class Body:
         p = self._p
         start = instruction.start = p.starts[first]
         instruction.end = p.ends[p.at - 1]
-        is_valid = instruction.opcode != INVALID
-        block = self._open or self._begin_block("" if is_valid or not self.blocks else None, start)
+        block = self._open or self._begin_block("", start)
         if name:
             instruction.name_end = p.ends[first]
             instruction.name = self._names.define(name, instruction, start, instruction.name_end)
-        elif is_valid and instruction.type is not VOID:
+        elif instruction.opcode != INVALID and instruction.type is not VOID:
             instruction.name = self._names.define("", instruction, start, instruction.end)
         instruction.block = block
         instruction.index = len(self.instructions)

@@ -201,14 +201,13 @@ class Cursor:
         """From token number `first` to the last one taken."""
         return Span(self.starts[first], self.ends[max(first, self.at - 1)])
 
-    def begins_line(self) -> bool:
-        if self.at == 0:
-            return True
-        blank = self.text[self.ends[self.at - 1] : self.starts[self.at]]
+    def begins_line(self, ahead: int = 0) -> bool:
+        at = self.at + ahead
+        blank = self.text[self.ends[at - 1] : self.starts[at]] if at else "\n"
         return "\n" in blank or "\r" in blank
 
     def at_assignment(self, ahead: int = 0) -> bool:
-        return self.peek(ahead)[:1] == "%" and self.peek(ahead + 1) == "="
+        return self.peek(ahead + 1) == "=" and is_name(self.peek(ahead), "%")
 
     def at_statement(self, ahead: int = 0) -> bool:
         """Whether an instruction, debug record or label could begin here."""

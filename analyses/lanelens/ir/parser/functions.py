@@ -106,17 +106,15 @@ def parse_function(p: Cursor) -> Function:
 
 
 def _skip_header(p: Cursor, first: int, names: Locals) -> Signature:
-    """Moves to the first statement, and excuses whatever the header may have named."""
+    """Moves to the first statement."""
     p.at, p.depth = first + 1, 0
     p.references.clear()
-    names.numbers_are_known = False
+    names.has_unread_arguments = True
     name, name_span = "", p.span(-1)
     while (token := p.peek()) != END:
         if p.at_statement() and (p.begins_line() or p.peek(-1) == "{"):
             break
-        if is_name(token, "%"):
-            names.excused.add(canonical(token))
-        elif is_name(token, "@") and not name:
+        if is_name(token, "@") and not name:
             name, name_span = canonical(token), p.span()
         p.at += 1
     span = p.span_from(first)

@@ -16,14 +16,15 @@ _MAX_SUGGESTIONS = 50
 class Locals:
     def __init__(self, faults: list[Fault]) -> None:
         self.values: dict[str, Value] = {}
-        self.excused: set[str] = set()
-        """Names that unreadable text may have meant to define."""
-        self.numbers_are_known = True
+        self.has_unread_arguments = False
+        """The header is unreadable, so any value may be an argument and no number is certain."""
         self.has_type_conflict = False
         self._faults = faults
         self._places: dict[str, tuple[int, int]] = {}
         self._next_number = 0
         self._implicit: set[str] = set()
+        self._excused: set[str] = set()
+        self._stumps: list[tuple[int, str]] = []
 
     def define(self, name: str, value: Value, start: int, end: int) -> str:
         """Returns the name, which for an unnamed value is the next number."""
@@ -40,12 +41,20 @@ class Locals:
         self._places[name] = start, end
         return name
 
+    def excuse_next_number(self) -> None:
+        """What could not be read may have taken it, or ended a block before one that did."""
+        self._excused.add(f"%{self._next_number}")
+
+    def excuse_stump(self, offset: int, text: str) -> None:
+        """Unreadable text that may be the start of a label or of a result's name."""
+        self._stumps.append((offset, f"%{text.removeprefix('%')}"))
+
     def _check_number(self, name: str, span: Span) -> None:
         number = int(name[1:20])
         if name in self.values and name not in self._implicit:
             self._repeated(name, span)
             return
-        if number < self._next_number and self.numbers_are_known:
+        if number < self._next_number and not self.has_unread_arguments:
             last = f"%{self._next_number - 1}"
             taker = "an unnamed value or block takes" if last in self._implicit else "it follows"
             notes = (
@@ -76,8 +85,14 @@ class Locals:
             operand.value = value
             if value.type is not operand.type and self._conflicts(value, operand):
                 self.has_type_conflict = True
+        for offset, stump in self._stumps[:_MAX_SUGGESTIONS]:
+            meant = [name for name in undefined if name.startswith(stump)]
+            # With no name at all left, the first that is missed afterwards is the likeliest.
+            meant.sort(key=lambda name: stump == "%" and undefined[name][0].start < offset)
+            self._excused.update(meant[:1])
         for count, (name, uses) in enumerate(undefined.items()):
-            if name not in self.excused and (self.numbers_are_known or not is_numbered(name)):
+            may_be_argument = uses[0].type is not LABEL or is_numbered(name)
+            if name not in self._excused and not (self.has_unread_arguments and may_be_argument):
                 self._undefined(name, uses, function, suggest=count < _MAX_SUGGESTIONS)
 
     @staticmethod

@@ -52,8 +52,9 @@ def typed_operand(p: Cursor) -> Operand:
 def operand(p: Cursor, of: Type) -> Operand:
     at = p.at
     token = p.tokens[at]
+    is_local = token[:1] == "%" and len(token) > 1 and of is not METADATA
     # A name before `=` belongs to the next instruction: this one stopped short.
-    if token[:1] == "%" and len(token) > 1 and p.tokens[at + 1] != "=" and of is not METADATA:
+    if is_local and (p.tokens[at + 1] != "=" or p.begins_line(1)):
         p.at = at + 1
         local = Operand(of, Unresolved(of, canonical(token)), p.starts[at], p.ends[at])
         p.local_operands.append(local)
