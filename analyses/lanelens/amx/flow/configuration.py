@@ -1,0 +1,94 @@
+"""The 64 bytes that `ldtilecfg` reads, as Intel's manual lays them out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from lanelens.amx.flow.cells import UNWRITTEN, integer, window
+from lanelens.amx.flow.values import Cells, Field, Shape, Site
+from lanelens.amx.intrinsics import MAX_COLSB, MAX_ROWS, REGISTERS
+
+SIZE = 64
+COLSB_AT = 16
+ROWS_AT = 48
+RESERVED = (*range(2, 16), *range(32, 48), *range(56, 64))
+_LAST_PALETTE = 2
+"""Palette 2 belongs to the ACE extension, whose layout is not modelled."""
+
+
+class Defect(NamedTuple):
+    """A reason for #GP."""
+
+    text: str
+    field: Field
+    repairs: tuple[int, ...] = ()
+    """Values that the field could have instead."""
+
+
+@dataclass(frozen=True)
+class Configuration:
+    cells: Cells
+    loaded_by: frozenset[Site]
+    is_trusted: bool = True
+    """False once `ldtilecfg` itself is at fault, so that nothing is derived from it."""
+
+    def field(self, offset: int, size: int = 1) -> Field:
+        return integer(window(self.cells, offset, size), size)
+
+    @cached_property
+    def palette(self) -> Field:
+        return self.field(0)
+
+    @cached_property
+    def start_row(self) -> Field:
+        return self.field(1)
+
+    @cached_property
+    def shapes(self) -> tuple[Shape, ...]:
+        return tuple(
+            Shape(self.field(ROWS_AT + tile), self.field(COLSB_AT + 2 * tile, 2))
+            for tile in range(REGISTERS)
+        )
+
+    @property
+    def is_decoded(self) -> bool:
+        """Whether the tiles are known to have `shapes`."""
+        return self.is_trusted and self.palette.number == 1
+
+    @cached_property
+    def unwritten(self) -> list[int]:
+        """The bytes that `ldtilecfg` checks and nothing wrote."""
+        runs = (range(cell.start, cell.end) for cell in self.cells if cell.content == UNWRITTEN)
+        offsets = [offset for run in runs for offset in run]
+        return offsets if self.palette.number == 1 or 0 in offsets else []
+
+    @cached_property
+    def defects(self) -> list[Defect]:
+        palette = self.palette.number
+        if palette is not None and palette > _LAST_PALETTE:
+            return [
+                Defect(f"the palette is {palette}, and AMX has only 0 and 1", self.palette, (1,))
+            ]
+        return [*self._tile_defects(), *self._reserved_defects()] if palette == 1 else []
+
+    def _tile_defects(self) -> Iterator[Defect]:
+        for tile, (rows, colsb) in enumerate(self.shapes):
+            if (rows.number or 0) > MAX_ROWS:
+                yield Defect(f"tmm{tile} has {rows} rows, and the most is 16", rows, (MAX_ROWS,))
+            elif rows.number == 0 and colsb.number:
+                yield Defect(f"tmm{tile} has {colsb} bytes per row but 0 rows", rows, (MAX_ROWS,))
+            if (colsb.number or 0) > MAX_COLSB:
+                text = f"tmm{tile} has {colsb} bytes per row, and the most is 64"
+                yield Defect(text, colsb, (MAX_COLSB,))
+            elif colsb.number == 0 and rows.number:
+                yield Defect(f"tmm{tile} has {rows} rows but 0 bytes per row", colsb, (MAX_COLSB,))
+
+    def _reserved_defects(self) -> Iterator[Defect]:
+        for offset in RESERVED:
+            if (byte := self.field(offset)).number:
+                text = f"reserved byte {offset} is {byte}, not 0"
+                if offset >= COLSB_AT:
+                    tile = offset - ROWS_AT if offset >= ROWS_AT else (offset - COLSB_AT) // 2
+                    text += f" (there is no tmm{tile})"
+                yield Defect(text, byte, (0,))
