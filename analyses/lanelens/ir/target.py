@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_FLAG = re.compile(r"(?<!\S)--?(mtriple|march|mcpu|mattr)[= ]+[\"']?([-+\w.,]+)")
+_FLAG = re.compile(r"(?<!\S)--?(mtriple|march|mcpu|mattr)(?:=|[ \t]+)[\"']?([-+\w.,]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +36,9 @@ def run_commands(lines: Iterable[str]) -> list[str]:
 def target_of_commands(commands: Iterable[str]) -> Target:
     """Reads the flags of the first command that has any. Nothing is ever run."""
     for command in commands:
-        if flags := dict(_FLAG.findall(command)):
+        if found := _FLAG.findall(command):
+            flags = dict(found)
             march = flags.get("march", "").replace("x86-64", "x86_64")
-            return Target(
-                flags.get("mtriple", march), flags.get("mcpu", ""), flags.get("mattr", "")
-            )
+            features = ",".join(value for flag, value in found if flag == "mattr")
+            return Target(flags.get("mtriple", march), flags.get("mcpu", ""), features)
     return Target()
