@@ -1,5 +1,7 @@
 """The sentences that hints, hovers and graphs share."""
 
+from collections.abc import Sequence
+
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Block, Call, Instruction, Phi
 from lanelens.ir.span import Span
@@ -14,13 +16,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def place_of(instruction: Instruction) -> Span:
     return instruction.name_span or instruction.span
 
 
 def name_of(value: Value) -> str:
-    is_named = isinstance(value, Instruction | Argument | Block | Unresolved)
-    return getattr(value, "name", "") if is_named else "a constant"
+    if isinstance(value, Instruction | Argument | Block | Unresolved):
+        return value.name
+    return "a constant"
 
 
 def spelling(fn: FunctionFacts, operand: Operand) -> str:
