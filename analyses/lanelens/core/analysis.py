@@ -6,6 +6,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from lanelens.core.facts import FunctionFacts, Scope
+from lanelens.core.findings import Anchor
 from lanelens.core.graph import Graph
 from lanelens.core.prose import Passage
 from lanelens.core.rules import Rule
@@ -38,6 +39,8 @@ class Action:
     is_preferred: bool = False
     declined: str = ""
     """Why it cannot be done here. It then has no edits."""
+    anchor: Anchor | None = None
+    """Another entity of the module, if the edits lie in its chunk instead."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,7 +71,13 @@ def actions(snapshot: Snapshot, span: Span) -> Iterator[Action]:
         return
     for analysis in ANALYSES:
         for action in analysis.actions(subject.fn, span.shifted(-subject.start)):
-            yield _in_file(action, subject)
+            yield _in_file(action, _holder(snapshot, subject, action))
+
+
+def _holder(snapshot: Snapshot, subject: Subject, action: Action) -> Subject:
+    """`subject`, moved to the start of the chunk that the action edits."""
+    place = action.anchor and snapshot.place(subject.chunk, Note(Span(0, 1), "", action.anchor))
+    return subject._replace(start=place.span.start) if place else subject
 
 
 def _in_file(action: Action, subject: Subject) -> Action:
