@@ -156,6 +156,16 @@ def origin(site: Site, field: Field, message: str) -> list[Note]:
     return notes
 
 
+def other_origins(step: Step, size: Field, message: str) -> list[Note]:
+    """Those outside the instruction itself."""
+    own = step.site.note()
+    return [
+        note
+        for note in origin(step.site, size, message)
+        if note.anchor != own.anchor or not note.span.overlaps(own.span)
+    ]
+
+
 def tile_name(step: Step, use: TileUse) -> str:
     """`B (tmm2)`, `B`, `tmm2` or `%t`."""
     if use.register is not None:

@@ -22,8 +22,9 @@ class Defect(NamedTuple):
 
     text: str
     field: Field
-    repairs: tuple[int, ...] = ()
-    """Values that the field could have instead."""
+    subject: str
+    repair: int
+    """A value that the field could have instead."""
 
 
 @dataclass(frozen=True)
@@ -67,28 +68,33 @@ class Configuration:
     def defects(self) -> list[Defect]:
         palette = self.palette.number
         if palette is not None and palette > _LAST_PALETTE:
-            return [
-                Defect(f"the palette is {palette}, and AMX has only 0 and 1", self.palette, (1,))
-            ]
+            text = f"the palette is {palette}, and AMX has only 0 and 1"
+            return [Defect(text, self.palette, "the palette", 1)]
         return [*self._tile_defects(), *self._reserved_defects()] if palette == 1 else []
 
     def _tile_defects(self) -> Iterator[Defect]:
         for tile, (rows, colsb) in enumerate(self.shapes):
-            if (rows.number or 0) > MAX_ROWS:
-                yield Defect(f"tmm{tile} has {rows} rows, and the most is 16", rows, (MAX_ROWS,))
-            elif rows.number == 0 and colsb.number:
-                yield Defect(f"tmm{tile} has {colsb} bytes per row but 0 rows", rows, (MAX_ROWS,))
-            if (colsb.number or 0) > MAX_COLSB:
-                text = f"tmm{tile} has {colsb} bytes per row, and the most is 64"
-                yield Defect(text, colsb, (MAX_COLSB,))
-            elif colsb.number == 0 and rows.number:
-                yield Defect(f"tmm{tile} has {rows} rows but 0 bytes per row", colsb, (MAX_COLSB,))
+            for size, other, most, unit, other_unit in (
+                (rows, colsb, MAX_ROWS, "rows", "bytes per row"),
+                (colsb, rows, MAX_COLSB, "bytes per row", "rows"),
+            ):
+                if (size.number or 0) > most:
+                    text = f"tmm{tile} has {size} {unit}, and the most is {most}"
+                elif size.number == 0 and other.number:
+                    text = f"tmm{tile} has {other} {other_unit} but 0 {unit}"
+                else:
+                    continue
+                yield Defect(text, size, f"the {unit} of tmm{tile}", most)
 
     def _reserved_defects(self) -> Iterator[Defect]:
         for offset in RESERVED:
             if (byte := self.field(offset)).number:
                 text = f"reserved byte {offset} is {byte}, not 0"
                 if offset >= COLSB_AT:
-                    tile = offset - ROWS_AT if offset >= ROWS_AT else (offset - COLSB_AT) // 2
-                    text += f" (there is no tmm{tile})"
-                yield Defect(text, byte, (0,))
+                    text += f" (there is no tmm{tile_at(offset)})"
+                yield Defect(text, byte, f"reserved byte {offset}", 0)
+
+
+def tile_at(offset: int) -> int:
+    """The tile whose shape a byte from `COLSB_AT` on belongs to."""
+    return offset - ROWS_AT if offset >= ROWS_AT else (offset - COLSB_AT) // 2

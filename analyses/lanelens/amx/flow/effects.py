@@ -96,11 +96,16 @@ def room(pointer: Pointer) -> int | None:
     return None if size is None else size - (pointer.offset or 0)
 
 
+def is_cut_short(source: Pointer) -> bool:
+    """Whether there is no room for a configuration."""
+    left = room(source)
+    return left is not None and left < SIZE
+
+
 def _configure(machine: Machine, step: Step, source: Pointer) -> Unit:
     loaded = step.loaded = Configuration(machine.fetch(source, SIZE), frozenset({step.site}))
-    left = room(source)
     unit = step.unit
-    if loaded.defects or loaded.unwritten or (left is not None and left < SIZE):
+    if loaded.defects or loaded.unwritten or is_cut_short(source):
         unit = unit.reconfigured(step.site, replace(loaded, is_trusted=False))
     elif loaded.palette.number == 0:
         unit = unit.reconfigured(step.site, Released(step.site, loaded))

@@ -1,6 +1,7 @@
 """What an SSA value or a run of bytes is known to hold. `None` stands for unknown."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -34,6 +35,10 @@ class Site(NamedTuple):
         return sites[::-1]
 
 
+def in_order(sites: Iterable[Site]) -> list[Site]:
+    return sorted(sites, key=lambda site: [each.instruction.index for each in site.chain()])
+
+
 class Storage(Enum):
     STACK = auto()
     GLOBAL = auto()
@@ -54,6 +59,9 @@ class Region:
     """An array too large to be worth following through a loop."""
     holds: set["Region"] = field(default_factory=set)
     """Every stack object whose address was ever stored here."""
+
+    def notes(self, message: str) -> list[Note]:
+        return [replace(self.place, message=message)] if self.place else []
 
 
 @dataclass(slots=True)

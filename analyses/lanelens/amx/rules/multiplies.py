@@ -1,7 +1,6 @@
 """Multiplies whose tiles do not go together."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from lanelens.amx.flow.values import Field
 from lanelens.amx.intrinsics import GROUP, Kind
 from lanelens.amx.rules.shapes import is_usable
 from lanelens.core.findings import Severity
+from lanelens.ir.instructions import Instruction
 
 
 class _Size(NamedTuple):
@@ -71,14 +71,50 @@ def dot_shape_mismatch(trace: Trace) -> Iterator[Fault]:
     }
     ```
     """
-    causes: dict[object, object] = {}
+    return filter(None, map(mismatch, trace.steps))
+
+
+@traced("amx/dot-same-tile", Severity.ERROR)
+def dot_same_tile(trace: Trace) -> Iterator[Fault]:
+    """A multiply names one tile twice.
+
+    C, A and B must be three different registers, or the multiply raises #UD. For managed tiles,
+    llc gives one `x86_amx` value one register and makes no copy, even across a pair of casts. Load
+    the data a second time instead.
+
+    The condition comes from the source of the Bochs emulator, and llc's part from running llc 22.
+
+    ```llvm
+    define void @square() "target-features"="+amx-int8" {
+      call void @llvm.x86.tdpbssd(i8 0, i8 1, i8 1)
+      ret void
+    }
+    ```
+
+    With the same data in `tmm2`:
+
+    ```llvm
+    define void @square(ptr %a) "target-features"="+amx-int8" {
+      call void @llvm.x86.tileloadd64(i8 2, ptr %a, i64 64)
+      call void @llvm.x86.tdpbssd(i8 0, i8 1, i8 2)
+      ret void
+    }
+    ```
+    """
     for step in trace.steps:
-        if fault := mismatch(step):
-            # Multiplies that share a disputed size have one cause.
-            sizes = fault.cause if isinstance(fault.cause, tuple) else ()
-            cause = next((causes[each] for each in sizes if each in causes), sizes)
-            causes |= dict.fromkeys(sizes, cause)
-            yield replace(fault, cause=cause)
+        if pair := repeated(step):
+            first, second = pair
+            roles, outcome = f"{first.role} and {second.role}", f"{step.call.name} raises #UD"
+            if step.call.is_managed:
+                what = f"one tile, so llc gives them one register and {outcome}"
+            else:
+                what = f"both tmm{first.register}, so {outcome}"
+            yield Fault(
+                step.site,
+                f"{roles} are {what}; load the data into a second tile",
+                (roles, first.register),
+                [first.tile.definition.note("the tile is defined here")] if first.tile else [],
+            )
 
 
 def mismatch(step: Step) -> Fault | None:
@@ -92,9 +128,9 @@ def mismatch(step: Step) -> Fault | None:
     if not disputes:
         return None
     # Only the tiles reach the processor: llc drops K, and takes M and N for the result.
-    is_harmless = all(letter == "K" and not first.owner for letter, first, _ in disputes)
-    has_unknown_tile = any(use.defined.is_unknown for use in step.uses[1:])
-    is_harmless = is_harmless and not has_unknown_tile
+    is_harmless = all(
+        letter == "K" and not first.owner for letter, first, _ in disputes
+    ) and not any(use.tile is None or use.tile.vector for use in step.uses[1:])
     outcome = (
         "llc goes by the tiles and ignores K" if is_harmless else f"{step.call.name} raises #UD"
     )
@@ -102,7 +138,7 @@ def mismatch(step: Step) -> Fault | None:
     return Fault(
         step.site,
         f"{', and '.join(_sentence(*each) for each in disputes)}, so {outcome}",
-        tuple((size.field.written, size.field.value, size.is_rows) for _, size in sizes),
+        tuple((letter, size.field.number) for letter, size in sizes),
         [
             note
             for letter, size in sizes
@@ -117,9 +153,10 @@ def mismatch(step: Step) -> Fault | None:
 def repeated(step: Step) -> tuple[TileUse, TileUse] | None:
     for first, second in combinations(step.uses, 2):
         if step.call.is_managed:
-            is_same = first.operand.value is second.operand.value or (
-                first.tile and second.tile and first.tile.definition == second.tile.definition
+            ours, theirs = (
+                u.tile.definition if u.tile else u.operand.value for u in (first, second)
             )
+            is_same = ours == theirs and isinstance(first.operand.value, Instruction)
         else:
             is_same = first.register is not None and first.register == second.register
         if is_same:

@@ -1,13 +1,22 @@
-"""Shapes that no tile can have, or that two places state differently."""
+"""Shapes that no tile can have."""
 
 from collections.abc import Iterator
 
-from lanelens.amx.faults import Fault, Repair, colsb_text, origin, rows_text, tile_name, traced
+from lanelens.amx.faults import (
+    Fault,
+    Repair,
+    colsb_text,
+    origin,
+    other_origins,
+    rows_text,
+    tile_name,
+    traced,
+)
 from lanelens.amx.flow.configuration import Configuration
 from lanelens.amx.flow.trace import Step, Trace
 from lanelens.amx.flow.values import Field, Shape
 from lanelens.amx.intrinsics import GROUP, MAX_COLSB, MAX_ROWS, Kind
-from lanelens.core.findings import Note, Severity
+from lanelens.core.findings import Severity
 
 
 def is_usable(shape: Shape) -> bool:
@@ -76,20 +85,11 @@ def _out_of_range(step: Step, name: str, shape: Shape) -> Iterator[Fault]:
                 f"{name} has {text(size)}, but a tile has 1 to {most}; "
                 + (f"{step.call.name} raises #UD" if is_unused else outcome),
                 ("unused",) if is_unused else (unit, size.number),
-                _origins(step, size, f"{text(size)} are stated here"),
+                other_origins(step, size, f"{text(size)} are stated here"),
                 [Repair(size, most, f"the {unit} of {name}")],
             )
             if is_unused:
                 return
-
-
-def _origins(step: Step, size: Field, message: str) -> list[Note]:
-    own = step.site.note()
-    return [
-        note
-        for note in origin(step.site, size, message)
-        if note.anchor != own.anchor or not note.span.overlaps(own.span)
-    ]
 
 
 def _ragged(step: Step, name: str, colsb: Field) -> Iterator[Fault]:
@@ -101,7 +101,7 @@ def _ragged(step: Step, name: str, colsb: Field) -> Iterator[Fault]:
             f"{name} has {colsb_text(colsb)}, which is no multiple of 4; "
             f"{step.call.name} raises #UD",
             ("ragged", width),
-            _origins(step, colsb, f"the {colsb_text(colsb)} are set here"),
+            other_origins(step, colsb, f"the {colsb_text(colsb)} are set here"),
             [Repair(colsb, n, f"the bytes per row of {name}") for n in (below + GROUP, below) if n],
         )
 
