@@ -133,9 +133,10 @@ async def editor(encoding="utf-16", **options):
     capabilities.general = lsp.GeneralClientCapabilities(position_encodings=[encoding])
     session = Editor(client, encoding)
     try:
-        await client.initialize_session(
+        result = await client.initialize_session(
             lsp.InitializeParams(capabilities, initialization_options=options)
         )
+        session.capabilities = result.capabilities
         yield session
     finally:
         await asyncio.wait_for(client.shutdown_session(), PATIENCE)

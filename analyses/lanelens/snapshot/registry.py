@@ -7,6 +7,7 @@ from lanelens.core.rules import Rule
 from lanelens.lanes import ANALYSIS as LANES
 from lanelens.llvm import rules as llvm_rules
 from lanelens.phi import ANALYSIS as PHI
+from lanelens.structure import ANALYSIS as STRUCTURE
 from lanelens.syntax import rules as syntax_rules
 
 INTERNAL = Rule(
@@ -18,7 +19,7 @@ INTERNAL = Rule(
     """,
 )
 
-ANALYSES = (LANES, CONVERGENCE, AMX, PHI)
+ANALYSES = (LANES, CONVERGENCE, AMX, PHI, STRUCTURE)
 RULES = {
     rule.id: rule
     for rule in (

@@ -8,7 +8,7 @@ import sys
 from typing import NoReturn
 
 from lanelens.worker.client import end_idle_workers
-from lanelens_server.lsp import assists, commands, sync
+from lanelens_server.lsp import assists, commands, navigation, sync, workspace_symbols, writing
 from lanelens_server.lsp.server import Server, is_worth_logging
 
 
@@ -18,7 +18,7 @@ def run() -> NoReturn:
     # Analysis runs in threads, and at the default a keystroke waits 5 ms at each hand-over.
     sys.setswitchinterval(0.0005)
     server = Server()
-    for feature in (sync, assists, commands):
+    for feature in (sync, assists, commands, navigation, workspace_symbols, writing):
         feature.register(server)
     gc.freeze()
     replies, sys.stdout = sys.stdout.buffer, sys.stderr  # A stray print would corrupt the stream.

@@ -6,6 +6,7 @@ from lsprotocol import types as lsp
 
 from lanelens.core.analysis import Action, Lens
 from lanelens.core.prose import printable
+from lanelens.editing import describe, rename
 from lanelens.snapshot import assists
 from lanelens_server.lsp.server import Server
 from lanelens_server.lsp.store import View
@@ -23,7 +24,7 @@ def register(server: Server) -> None:
 
 
 def _hover(server: Server, view: View, params: lsp.HoverParams) -> lsp.Hover | None:
-    answer = assists.explain(view.snapshot, view.positions.offset(params.position), view.link)
+    answer = describe.hover(view.snapshot, view.positions.offset(params.position), view.link)
     if answer is None:
         return None
     contents = server.markup("text_document.hover.content_format", answer.markdown, answer.text)
@@ -35,7 +36,8 @@ def _actions(server: Server, view: View, params: lsp.CodeActionParams) -> list[l
     wanted = [getattr(kind, "value", kind) for kind in params.context.only or [""]]
     return [
         _code_action(server, view, action, params.context)
-        for action in assists.actions(view.snapshot, view.positions.span(params.range))
+        for source in (assists.actions, rename.numbering_actions)
+        for action in source(view.snapshot, view.positions.span(params.range))
         if (shows_declined or not action.declined) and _kind(action).value.startswith(tuple(wanted))
     ]
 

@@ -50,6 +50,18 @@ class Protocol(LanguageServerProtocol):
         else:
             super().handle_message(message)
 
+    def to_json(self, result: object) -> object:
+        """For a long answer this is slow, so it is done in the request's thread."""
+        return self._converter.unstructure(result)
+
+    def _send_response(
+        self, msg_id: str | int, result: Any = None, error: lsp.ResponseError | None = None
+    ) -> None:
+        if error is None:  # pygls would walk the whole result once more, on the event loop.
+            self._send_data({"jsonrpc": "2.0", "id": msg_id, "result": result})
+        else:
+            super()._send_response(msg_id, result, error)
+
     def refuse(self, request_id: object, code: int, message: str) -> None:
         error = {"code": int(code), "message": message}
         self._send_data({"jsonrpc": "2.0", "id": request_id, "error": error})

@@ -60,7 +60,10 @@ class Server(LanguageServer):
         async def answer(params: Any) -> object:
             about = getattr(params, "text_document", None) or params.item
             view = self.views.get(about.uri)
-            return view and await self.in_thread(handler, self, view, params)
+            return view and await self.in_thread(respond, view, params)
+
+        def respond(view: View, params: Any) -> object:
+            return cast("Protocol", self.protocol).to_json(handler(self, view, params))
 
         self.feature(method, options)(answer)
 

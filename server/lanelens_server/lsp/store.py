@@ -43,7 +43,7 @@ class View:
             if isinstance(change, lsp.TextDocumentContentChangePartial):
                 span = view.positions.span(change.range)
             else:
-                span = Span(0, len(view.snapshot.document))
+                span = view.snapshot.document.span
             view = replace(view, snapshot=view.snapshot.edit(*span, change.text), focus=span.start)
         return view
 

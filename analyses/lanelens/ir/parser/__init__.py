@@ -6,6 +6,15 @@ or outside a function body the entity that holds it.
 """
 
 from lanelens.ir.parser.cursor import Environment, Fault, FaultKind, Reference
-from lanelens.ir.parser.entities import Parsed, parse, parse_signature
+from lanelens.ir.parser.entities import Parsed, parse, parse_signature, read_type
 
-__all__ = ["Environment", "Fault", "FaultKind", "Parsed", "Reference", "parse", "parse_signature"]
+__all__ = [
+    "Environment",
+    "Fault",
+    "FaultKind",
+    "Parsed",
+    "Reference",
+    "parse",
+    "parse_signature",
+    "read_type",
+]

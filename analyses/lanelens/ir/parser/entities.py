@@ -30,7 +30,7 @@ from lanelens.ir.parser.locals import Locals
 from lanelens.ir.parser.types import is_type_word, parse_type
 from lanelens.ir.parser.values import at_attachment, attachment, metadata, operand, typed_operand
 from lanelens.ir.span import Span
-from lanelens.ir.types import PTR
+from lanelens.ir.types import PTR, Type
 
 _ENTITY_WORDS = NAMELESS_ENTITIES | {"define", "declare", "attributes"}
 _ALIASEE_OPCODES = ("bitcast", "getelementptr", "addrspacecast", "inttoptr")
@@ -69,6 +69,16 @@ def parse_signature(text: str, span: Span, environment: Environment) -> Signatur
         return parse_header(p, Locals([])) if p.peek() in ("define", "declare") else None
     except UnreadableError:
         return None
+
+
+def read_type(text: str, environment: Environment) -> Type | None:
+    """None unless the whole text is one type."""
+    p = Cursor(text, Span(0, len(text)), environment)
+    try:
+        result = parse_type(p)
+    except UnreadableError:
+        return None
+    return result if p.peek() == END else None
 
 
 def _entity(p: Cursor) -> Entity | None:
