@@ -32,6 +32,49 @@ def depth_first(
     return subtrees
 
 
+def dominator_tree(root: Node, successors: Callable[[Node], Iterable[Node]]) -> dict[Node, Node]:
+    """The immediate dominator of each node that `root` reaches, by Lengauer and Tarjan's method.
+
+    A node comes after its dominator. networkx would take seconds where thousands of blocks branch
+    to one.
+    """
+    subtrees = depth_first([root], successors)
+    nodes = sorted(subtrees, key=lambda node: subtrees[node].start)
+    sources: list[list[int]] = [[] for _ in nodes]
+    for number, node in enumerate(nodes):
+        for successor in successors(node):
+            sources[subtrees[successor].start].append(number)
+    # The search reached a node from the last of its predecessors to be entered before it.
+    parent = [max((s for s in each if s < n), default=0) for n, each in enumerate(sources)]
+    ancestor, semi, best = parent.copy(), list(range(len(nodes))), list(range(len(nodes)))
+    dominator, waiting = parent.copy(), [list[int]() for _ in nodes]
+
+    def least_semi(start: int, linked: int) -> int:
+        """On the tree path up from `start`, among the nodes numbered above `linked`."""
+        path, at = [], start
+        while at > linked and ancestor[at] > linked:
+            path.append(at)
+            at = ancestor[at]
+        for each in reversed(path):
+            above = ancestor[each]
+            if semi[best[above]] < semi[best[each]]:
+                best[each] = best[above]
+            ancestor[each] = ancestor[above]
+        return best[start]
+
+    for number in reversed(range(len(nodes))):
+        for each in waiting[number]:
+            least = least_semi(each, number)
+            dominator[each] = least if semi[least] < semi[each] else number
+        if number:
+            semi[number] = min(semi[least_semi(each, number)] for each in sources[number])
+            waiting[semi[number]].append(number)
+    for number in range(1, len(nodes)):
+        if dominator[number] != semi[number]:
+            dominator[number] = dominator[dominator[number]]
+    return {nodes[number]: nodes[dominator[number]] for number in range(1, len(nodes))}
+
+
 class ControlFlow:
     """Edges are in LLVM's order, and an edge that is written twice is listed twice."""
 
@@ -63,18 +106,10 @@ class ControlFlow:
 
     @cached_property
     def immediate_dominators(self) -> Mapping[Block, Block]:
-        """Without the entry block and unreachable ones."""
-        if len(self.reverse_post_order) < 2:
+        """In reverse post-order, without the entry block and unreachable ones."""
+        if not self.blocks:
             return {}
-        import networkx as nx  # noqa: PLC0415 - the import takes longer than most checks.
-
-        graph: nx.DiGraph[Block] = nx.DiGraph()
-        graph.add_edges_from(
-            (block, successor)
-            for block in self.reverse_post_order
-            for successor in self.successors[block]
-        )
-        parents: dict[Block, Block] = nx.immediate_dominators(graph, self.blocks[0])
+        parents = dominator_tree(self.blocks[0], self.successors.__getitem__)
         return {block: parents[block] for block in self.reverse_post_order[1:]}
 
     @cached_property

@@ -59,6 +59,11 @@ class CycleInfo:
         """Every cycle, each before its children."""
         return iter(sorted(self._nested, key=lambda cycle: self._nested[cycle].start))
 
+    @property
+    def search_order(self) -> list[Block]:
+        """The reachable blocks in an order in which only edges to a header go backwards."""
+        return list(reversed(self._subtrees))
+
     def innermost(self, block: Block) -> Cycle | None:
         return self._innermost.get(block)
 
