@@ -24,6 +24,8 @@ class Rule:
     covers: re.Pattern[str] | None = None
     """LLVM's messages for the same fault. They are dropped from a function where this fires."""
     enabled: bool = True
+    covers_here: re.Pattern[str] | None = None
+    """As `covers`, for a message that may have other causes: only at the places of a finding."""
 
     @property
     def page(self) -> str:

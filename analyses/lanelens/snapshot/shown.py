@@ -62,6 +62,10 @@ def _is_covered(chunk: Chunk, theirs: Raised, ours: Sequence[Raised]) -> bool:
         if entity is None or entity.start <= problem.span.start < entity.end:
             if rule.covers and rule.covers.search(theirs.problem.message):
                 return True
+            if rule.covers_here and rule.covers_here.search(theirs.problem.message):
+                places = (problem.span, *(note.span for note in problem.notes if not note.anchor))
+                if any(map(theirs.problem.span.overlaps, places)):
+                    return True
             if rule.id.startswith("syntax/") and theirs.rule is not llvm_rules.UNAVAILABLE:
                 return True
     return False
