@@ -57,10 +57,11 @@ def probe_amdgcn(llvm: str, table: dict[str, list[str]]) -> None:
     flags = ["-disable-output", "-disable-verify", "-mtriple=amdgcn-amd-amdhsa"]
     printed = output(f"opt-{llvm}", *flags, "-passes=print<uniformity>", stdin=module).stderr
     for name, report in zip(names, printed.split("UniformityInfo for")[1:], strict=True):
-        divergent = re.findall(r"DIVERGENT: +%of\.(\w+)", report)
-        if "same" in divergent:
+        # A call that LLVM upgrades loses its name, so the two are told by their order.
+        of_same, of_own = re.findall(r"^ +(DIVERGENT:)? +%\S+ = call ", report, re.MULTILINE)
+        if of_same:
             table[name].append("divergent")
-        elif "own" not in divergent:
+        elif not of_own:
             table[name].append("uniform")
 
 

@@ -1,9 +1,73 @@
 """Convergence control: LLVM's token rules, their fixes, and which threads run a call together."""
 
-from lanelens.convergence.rules import calls, paths
-from lanelens.core.analysis import Analysis
+import re
+from collections.abc import Iterator
+
+from lanelens.convergence.fixes.actions import actions
+from lanelens.convergence.graphs import structure, threads
+from lanelens.convergence.hover import explain
+from lanelens.convergence.operations import callee_reason, operations
+from lanelens.convergence.rules import advice, calls, paths
+from lanelens.core.analysis import Analysis, GraphKind, Lens
+from lanelens.core.facts import FunctionFacts, Scope
+from lanelens.ir.names import canonical
+
+_CALLEE = re.compile(r'(@(?:[-\w$.]++|"[^"\n]*+"))\s*+\(')
+_BRANCH = re.compile(r'label\s++%([-\w$.]++|"[^"\n]*+")')
+_MAX_TARGETS_TRIED = 200
+
+
+def _wants(scope: Scope, name: str, text: str) -> bool:
+    if "convergence" in text or "barrier" in text or "bar.sync" in text:
+        return True
+    # What remains is a tokenless convergent call after a loop, which shows only in its callee.
+    if "call" not in text or text.count("label") < 3 or not _may_loop(text):
+        return False
+    callees = dict.fromkeys(map(canonical, _CALLEE.findall(text)))
+    return (
+        "convergent" in text
+        or (" asm " in text and "#" in text)
+        or any(callee_reason(scope, each) for each in callees if each != name)
+    )
+
+
+def _may_loop(text: str) -> bool:
+    """Every cycle has a branch to a label that stands before it in the text."""
+    return any(
+        count > _MAX_TARGETS_TRIED or text.find(f"{found[1]}:", 0, found.start()) >= 0
+        for count, found in enumerate(_BRANCH.finditer(text))
+    )
+
+
+def _has_operations(fn: FunctionFacts) -> bool:
+    return bool(operations(fn).all)
+
+
+def _lenses(fn: FunctionFacts) -> Iterator[Lens]:
+    if operations(fn).has_tokens:
+        span = fn.function.signature.name_span
+        yield Lens(span, "Convergence", graph="convergence")
+        yield Lens(span, "Threads", graph="threads")
+
 
 ANALYSIS = Analysis(
-    wants=lambda _scope, _name, text: "convergence" in text,
-    rules=(*calls.RULES, *paths.RULES),
+    wants=_wants,
+    rules=(*calls.RULES, *paths.RULES, *advice.RULES),
+    explain=explain,
+    actions=actions,
+    lenses=_lenses,
+    graphs=(
+        GraphKind(
+            "convergence",
+            "The CFG with its cycles, hearts and token edges",
+            structure.build,
+            _has_operations,
+        ),
+        GraphKind(
+            "threads",
+            "Which threads run each convergent call together",
+            threads.build,
+            _has_operations,
+        ),
+    ),
 )

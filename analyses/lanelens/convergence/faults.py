@@ -41,6 +41,8 @@ class Fault:
     """The calls that have to change. The problem is placed on the first."""
     cycle: Cycle | None = None
     """The outermost one that lacks the token's definition."""
+    closer: Operation | None = None
+    """The use that closed the token's region."""
 
 
 def label_of(block: Block) -> Span:

@@ -1,6 +1,7 @@
 """The token rules about dominance, nesting and cycles, with one fault for each cause."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lanelens.convergence.faults import Broken, Fault, definition_note, further_uses, label_of
 from lanelens.convergence.operations import Operation, Role
@@ -80,7 +81,7 @@ def _nesting_faults(regions: Regions) -> Iterator[Fault]:
             f"{outer.name} in {closer.block.name}; use {outer.name} here too, or {inner.name} there"
         )
         note = Note(closer.token_span, f"this use of {outer.name} closes the region")
-        yield _fault(Broken.REGION_NESTING, uses, message, note)
+        yield replace(_fault(Broken.REGION_NESTING, uses, message, note), closer=closer)
 
 
 def _header_note(cycle: Cycle) -> Note:

@@ -31,6 +31,7 @@ class Regions:
         self._order: dict[Block, int] = {}
         self._at_start: dict[Block, int] = {}
         self._at_end: dict[Block, int] = {}
+        self._before: dict[Operation, int] = {}
         self._after: dict[Operation, int] = {}
         self._in_block = operations(fn).in_block
         if operations(fn).has_tokens and fn.function.cfg.is_complete:
@@ -44,6 +45,7 @@ class Regions:
                 stack &= self._at_end.get(predecessor, -1)
             self._at_start[block], self._order[block] = stack, len(self._order)
             for operation in self._in_block.get(block, ()):
+                self._before[operation] = stack
                 if (token := operation.parent) and self._accept(operation, token, stack):
                     stack &= (2 << self._numbers[token]) - 1
                 if operation.role:
@@ -88,9 +90,7 @@ class Regions:
 
     def open_before(self, operation: Operation) -> Iterator[Operation]:
         """The tokens that are open at a call and dominate it, from the innermost out."""
-        siblings = self._in_block[operation.block]
-        at = siblings.index(operation)
-        stack = self._after.get(siblings[at - 1]) if at else self._at_start.get(operation.block)
+        stack = self._before.get(operation, 0)
         while stack:
             token = self._tokens[stack.bit_length() - 1]
             stack ^= 1 << self._numbers[token]

@@ -84,7 +84,6 @@ TOKEN_SOURCE = verifier_rule(
     }
     ```
     """,
-    also_covers="PHI nodes cannot have token type",
 )
 
 ENTRY_FUNCTION = verifier_rule(

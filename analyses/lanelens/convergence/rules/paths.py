@@ -37,7 +37,6 @@ TOKEN_DOMINANCE = verifier_rule(
     }
     ```
     """,
-    also_covers="does not dominate all uses|reference their own value",
 )
 
 REGION_NESTING = verifier_rule(

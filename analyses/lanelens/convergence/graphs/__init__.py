@@ -1,0 +1,1 @@
+"""The graph kinds `convergence` and `threads`."""

@@ -1,0 +1,113 @@
+"""Uniformity of generated kernels, against LLVM's analysis and against running them."""
+
+import pytest
+
+from convergence.kernels import SOURCES, compare, kernel, kernels
+from convergence.shapes import facts, random_graph, reachable, seeded, skeleton
+from lanelens.convergence.instances import advance
+from lanelens.convergence.uniformity.analysis import loop_that_excuses, uniformity
+from lanelens.convergence.uniformity.dependence import controlled_by
+from lanelens.ir.instructions import Phi
+from lanelens.ir.values import Argument, IntConstant
+
+
+@pytest.mark.parametrize("triple", SOURCES)
+def test_llvm_agrees_on_99_percent_of_values(triple):
+    tally, differences = compare(kernels(seeded(250, 5000), triple))
+    print(
+        triple,
+        tally,
+        len(differences),
+        "differ, of which we call divergent",
+        sum(each[2] for each in differences),
+    )
+    assert 0.1 < tally["divergent"] / tally["values"] < 0.9
+    assert len(differences) <= tally["values"] / 100, differences
+
+
+def run_thread(fn, model, thread):
+    """Yields (instruction, iterations around it, latest iterations of each cycle, its result).
+
+    An operation is an arbitrary function of its operands, and a source also of the thread.
+    """
+    cycles, block, previous = fn.function.cycles, fn.function.blocks[0], None
+    values = {each: thread if model.source(each) else 0 for each in fn.function.arguments}
+    iterations, latest = (), {}
+
+    def read(operand):
+        return (
+            operand.value.value if isinstance(operand.value, IntConstant) else values[operand.value]
+        )
+
+    for _ in range(40):
+        iterations = advance(cycles, iterations, block)
+        counts = tuple((cycle.header.index, count) for cycle, count in iterations)
+        latest = latest | {cycle: counts[: cycle.depth] for cycle, _ in iterations}
+        phis = [each for each in block.instructions if isinstance(each, Phi)]
+        values |= {
+            phi: read(value)
+            for phi in phis
+            for value, label in phi.incoming
+            if label.value is previous
+        }
+        for each in block.instructions[len(phis) :]:
+            inputs = (thread, counts) if model.source(each) else tuple(map(read, each.operands))
+            values[each] = hash((each.index, () if model.always_uniform(each) else inputs)) >> 8
+        yield from ((each, counts, latest, values[each]) for each in block.instructions[:-1])
+        if not (targets := block.terminator.targets):
+            return
+        previous, block = block, targets[values[block.terminator] % len(targets)].value
+
+
+def test_no_run_refutes_what_is_called_uniform():
+    shared = excused = 0
+    for rng in seeded(300, 5000):
+        text = kernel(rng, "f", "amdgcn-amd-amdhsa").replace("poison", "2")
+        fn = facts(f'target triple = "amdgcn"\ndeclare i32 @helper()\n{text}')
+        known, seen = uniformity(fn), {}
+        loops = {
+            each: loop_that_excuses(fn, known.divergence, each, each.block)
+            for each in known.divergence.causes
+            if not isinstance(each, Argument)
+        }
+        for thread in range(8):
+            for each, counts, latest, value in run_thread(fn, known.model, thread):
+                if each not in loops or loops[each]:
+                    together = (each, counts, latest[loops[each]] if each in loops else None)
+                    shared += together in seen
+                    excused += together in seen and each in loops
+                    assert seen.setdefault(together, value) == value, (text, each)
+    print(shared, "comparisons,", excused, "among the threads of a heart")
+    assert shared > excused > 0
+
+
+def test_control_dependence_is_what_lies_before_the_paths_meet():
+    checked = 0
+    for rng in seeded(300, 5000):
+        graph = random_graph(rng, reducible=False)
+
+        def onward(start, without=None, graph=graph):
+            return {
+                each - 1
+                for each in reachable(
+                    [[start + 1], *([t + 1 for t in ts] for ts in graph)], without and without + 1
+                )
+            } - {-1}
+
+        def returns(start, without=None, graph=graph):
+            return any(not graph[each] for each in onward(start, without))
+
+        live = sorted(reachable(graph))
+        if not all(map(returns, live)):
+            continue
+        branch = rng.choice(live)
+        meeting = {each for each in live if each not in (0, branch) and not returns(branch, each)}
+        cut = [[] if block in meeting else targets for block, targets in enumerate(graph)]
+        expected = {
+            each for target in graph[branch] for each in onward(target, graph=cut)
+        } - meeting
+        function = facts(skeleton(graph)).function
+        ours = {each.index for each in controlled_by(function, [function.blocks[branch]])}
+        assert ours == expected, (graph, branch)
+        checked += bool(expected)
+    assert checked > 20
