@@ -1,12 +1,11 @@
 """What a check finds, and how that becomes one finding for each cause."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, wraps
 from typing import NamedTuple
 
-from lanelens.amx.flow.integers import Number
-from lanelens.amx.flow.trace import Step, TileUse, Trace
+from lanelens.amx.flow.trace import Trace
 from lanelens.amx.flow.values import Field, Frame, Site
 from lanelens.amx.flow.walk import trace_of
 from lanelens.amx.intrinsics import Kind
@@ -79,15 +78,15 @@ def _runner(check: Check) -> Callable[[FunctionFacts], list[Fault]]:
     return lambda fn: list(check(fn.derive(trace_of)))
 
 
-def _path(site: Site) -> list[Instruction]:
-    return [each.instruction for each in site.chain()]
+def path_of(site: Site) -> tuple[Instruction, ...]:
+    return tuple(each.instruction for each in site.chain())
 
 
 def _is_callees_own(site: Site, check: Check) -> bool:
     """Whether a callee on the way has this fault whoever calls it, and so reports it itself."""
-    chain, path = site.chain(), _path(site)
+    chain, path = site.chain(), path_of(site)
     return any(
-        _path(fault.site) == path[depth:]
+        path_of(fault.site) == path[depth:]
         for depth in range(1, len(chain))
         for fault in chain[depth].frame.fn.derive(_runner(check))
     )
@@ -141,41 +140,3 @@ def _problem(group: Sequence[Fault]) -> Problem:
     others = dict.fromkeys(each.site for each in group if each.site != first.site)
     notes += [site.note("the same cause affects this") for site in others]
     return Problem(chain[0].instruction.span, message, tuple(dict.fromkeys(notes)), first.severity)
-
-
-def origin(site: Site, field: Field, message: str) -> list[Note]:
-    """Where a size was written and, if that is elsewhere, the constant that it came from."""
-    written = field.written
-    notes = [replace(written, message=message)] if written else []
-    if isinstance(field.value, Number) and (literal := field.value.literal):
-        root = site.chain()[0].frame.fn
-        owner = written and (written.anchor.name if written.anchor else root.function.name)
-        span = literal.operand.span
-        if not (written and owner == literal.owner and written.span.overlaps(span)):
-            notes.append(root.scope.note(literal.owner, span, f"the {field} comes from here"))
-    return notes
-
-
-def other_origins(step: Step, size: Field, message: str) -> list[Note]:
-    """Those outside the instruction itself."""
-    own = step.site.note()
-    return [
-        note
-        for note in origin(step.site, size, message)
-        if note.anchor != own.anchor or not note.span.overlaps(own.span)
-    ]
-
-
-def tile_name(step: Step, use: TileUse) -> str:
-    """`B (tmm2)`, `B`, `tmm2` or `%t`."""
-    if use.register is not None:
-        return f"{use.role} (tmm{use.register})" if use.role else f"tmm{use.register}"
-    return use.role or step.site.frame.fn.function.source(use.operand.span)
-
-
-def rows_text(rows: Field) -> str:
-    return f"{rows} row" if rows.number == 1 else f"{rows} rows"
-
-
-def colsb_text(colsb: Field) -> str:
-    return f"{colsb} byte per row" if colsb.number == 1 else f"{colsb} bytes per row"

@@ -171,7 +171,9 @@ class Usage:
     """The tile calls of one function, in text order, and so which form it is written in."""
 
     def __init__(self, fn: FunctionFacts) -> None:
-        self.calls = {each: call for each in fn.instructions(Call) if (call := tile_call(each))}
+        self.calls: dict[Instruction, TileCall] = {
+            each: call for each in fn.instructions(Call) if (call := tile_call(each))
+        }
         calls = self.calls.values()
         self.managed = [each for each in calls if each.is_managed and each.touches_data]
         self.numbered = [

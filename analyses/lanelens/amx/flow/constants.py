@@ -56,11 +56,10 @@ class Constants:
         if isinstance(of, PointerType):
             return self._address(owner, operand)
         size = self.layout.store_size(of)
-        return (
-            Bytes(self.cells(owner, operand, 0, size))
-            if 0 < (size or 0) <= _LARGEST_VALUE and size
-            else None
-        )
+        if isinstance(value, Aggregate | Splat | ByteString | Zero) and size:
+            is_small = size <= _LARGEST_VALUE or isinstance(value, Zero)
+            return Bytes(self.cells(owner, operand, 0, size)) if is_small else None
+        return None
 
     def _address(self, owner: str, operand: Operand) -> Pointer | None:
         value, steps = operand.value, []
@@ -132,7 +131,8 @@ class Constants:
         if isinstance(value, ByteString) and len(value.data) == size:
             number = self._patches.get(operand, int.from_bytes(value.data, "little"))
             return Number(number, 8 * size, Literal(owner, operand, 0, size))
-        if operand.type == IntType(8 * size) or isinstance(operand.type, PointerType):
+        is_whole_bytes = isinstance(value, IntConstant) and operand.type == IntType(8 * size)
+        if is_whole_bytes or isinstance(operand.type, PointerType):
             known = self.value(owner, operand)
             return known if isinstance(known, Number | Pointer) else None
         return None

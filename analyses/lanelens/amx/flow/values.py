@@ -95,6 +95,10 @@ class Shape(NamedTuple):
     def is_unknown(self) -> bool:
         return self.rows.value is None and self.colsb.value is None
 
+    @property
+    def is_unused(self) -> bool:
+        return self.rows.number == self.colsb.number == 0
+
     def filled_from(self, other: "Shape") -> "Shape":
         return Shape(*(b if a.value is None else a for a, b in zip(self, other, strict=True)))
 

@@ -20,7 +20,8 @@ from lanelens.ir.cycles import Cycle
 from lanelens.ir.instructions import INVALID, Block, Call, Instruction, Phi
 from lanelens.ir.types import X86_AMX
 
-_MOST_ROUNDS = 64
+_MOST_ROUNDS = 66
+"""One for each byte of a configuration, and some for the exit test."""
 _UNROLLING_TIME = 4_000
 """Instructions to spend on running one loop nest round by round."""
 _CALL_TIME = 30_000

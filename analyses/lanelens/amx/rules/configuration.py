@@ -1,15 +1,15 @@
 """Configurations that cannot be loaded, and tiles that the loaded one does not provide."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
-from lanelens.amx.faults import Fault, Repair, origin, traced
+from lanelens.amx.faults import Fault, Repair, traced
 from lanelens.amx.flow.configuration import COLSB_AT, RESERVED, SIZE, Configuration, tile_at
 from lanelens.amx.flow.effects import is_cut_short, room
 from lanelens.amx.flow.trace import Step, TileUse, Trace
 from lanelens.amx.flow.unit import Released
 from lanelens.amx.flow.values import in_order
 from lanelens.amx.intrinsics import REGISTERS, Kind, tile_call
+from lanelens.amx.wording import number_ranges, origin
 from lanelens.core.findings import Note, Severity
 
 _MOST_LISTED = 3
@@ -81,7 +81,7 @@ def config_invalid(trace: Trace) -> Iterator[Fault]:
             yield Fault(
                 step.site,
                 f"ldtilecfg raises #GP: {'; '.join(texts)}",
-                tuple((each.text, each.field.written) for each in defects),
+                tuple(each.text for each in defects),
                 [note for each in defects for note in origin(step.site, each.field, each.text)],
                 [Repair(each.field, each.repair, each.subject) for each in defects],
             )
@@ -130,8 +130,9 @@ def config_uninitialized(trace: Trace) -> Iterator[Fault]:
             verb = "byte {} of {} is" if len(offsets) == 1 else "bytes {} of {} are"
             yield Fault(
                 step.site,
-                f"{verb.format(byte_ranges(offsets), name)} never written ({_meanings(offsets)}); "
-                f"leftovers there make ldtilecfg raise #GP, so zero all {SIZE} bytes first",
+                f"{verb.format(number_ranges(offsets), name)} never written "
+                f"({_meanings(offsets)}); leftovers there make ldtilecfg raise #GP, so zero all "
+                f"{SIZE} bytes first",
                 pointer.region,
                 pointer.region.notes(f"{name} is allocated here"),
             )
@@ -141,13 +142,7 @@ def _meanings(offsets: Sequence[int]) -> str:
     tiles = {tile_at(at) for at in offsets if at >= COLSB_AT and at not in RESERVED}
     parts = [name for at, name in enumerate(("the palette", "start_row")) if at in offsets]
     parts += ["reserved bytes"] if set(offsets) & set(RESERVED) else []
-    return ", ".join(parts + ([f"the shape of tmm{byte_ranges(sorted(tiles))}"] if tiles else []))
-
-
-def byte_ranges(offsets: Sequence[int]) -> str:
-    """`2-15, 22`."""
-    runs = ([at for _, at in run] for _, run in groupby(enumerate(offsets), lambda p: p[1] - p[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return ", ".join(parts + ([f"the shape of tmm{number_ranges(sorted(tiles))}"] if tiles else []))
 
 
 @traced("amx/tile-unconfigured", Severity.ERROR)
@@ -193,7 +188,7 @@ def tile_unconfigured(trace: Trace) -> Iterator[Fault]:
                 )
             elif isinstance(loaded, Released):
                 yield _after_release(step, use, loaded)
-            elif loaded and use.defined.rows.number == use.defined.colsb.number == 0:
+            elif loaded and use.defined.is_unused:
                 yield _unused(step, use, loaded)
 
 
@@ -229,12 +224,12 @@ def _after_release(step: Step, use: TileUse, released: Released) -> Fault:
 
 def _unused(step: Step, use: TileUse, loaded: Configuration) -> Fault:
     given = [n for n, shape in enumerate(loaded.shapes) if shape.rows.number != 0]
-    others = f"only tmm{byte_ranges(given)}" if given else "no tile at all"
+    others = f"only tmm{number_ranges(given)}" if given else "no tile at all"
     return Fault(
         step.site,
         f"tmm{use.register} is 0×0 in the loaded configuration, which sets up {others}, so "
         f"{step.call.name} raises #UD",
-        loaded.loaded_by,
+        tuple(given),
         [
             *(site.note("the configuration is loaded here") for site in in_order(loaded.loaded_by)),
             *origin(step.site, use.defined.rows, f"this leaves tmm{use.register} with 0 rows"),

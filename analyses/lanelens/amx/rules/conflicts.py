@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from lanelens.amx.faults import Fault, Repair, origin, tile_name, traced
+from lanelens.amx.faults import Fault, Repair, traced
 from lanelens.amx.flow.integers import differ
 from lanelens.amx.flow.trace import Step, Trace
 from lanelens.amx.flow.values import Shape, Site
 from lanelens.amx.intrinsics import Kind
 from lanelens.amx.rules.multiplies import mismatch
 from lanelens.amx.rules.shapes import is_usable
+from lanelens.amx.wording import UNITS, origin, tile_name
 from lanelens.core.findings import Severity
 from lanelens.ir.instructions import Instruction, Phi
 from lanelens.ir.types import X86_AMX
-
-_UNITS = ("rows", "bytes per row")
 
 
 @traced("amx/tile-shape-conflict", Severity.WARNING)
@@ -47,10 +46,13 @@ def tile_shape_conflict(trace: Trace) -> Iterator[Fault]:
     ```
     """
     yield from _merges(trace)
-    reported = {step.site for step in trace.steps if step.call.is_managed and mismatch(step)}
+    disputed: set[Site] = set()  # What a mismatched multiply accumulates is not reported again.
     for step in trace.steps:
-        is_reader = step.call.is_managed and step.call.kind in (Kind.STORE, Kind.ROW)
-        if is_reader and not step.uses[0].writers & reported:
+        if not step.call.is_managed or not step.uses:
+            continue
+        if mismatch(step) or step.uses[0].writers & disputed:
+            disputed.add(step.site)
+        elif step.call.kind is not Kind.DOT:
             yield from _reader(step)
 
 
@@ -74,9 +76,9 @@ def _reader(step: Step) -> Iterator[Fault]:
             f"this {verb} {name} as {use.stated}, but it was defined as {use.shape}; llc goes by "
             "the definition, so the wrong data is moved",
             _cause(use.defined, use.stated, axes),
-            origin(step.site, defined, f"{name} gets its {defined} {_UNITS[axis]} here"),
+            origin(step.site, defined, f"{name} gets its {defined} {UNITS[axis]} here"),
             [
-                Repair(wrong, right.number, f"the {_UNITS[axis]} of {whose}")
+                Repair(wrong, right.number, f"the {UNITS[axis]} of {whose}")
                 for wrong, right, whose in (
                     (stated, defined, "this use"),
                     (defined, stated, "the definition"),

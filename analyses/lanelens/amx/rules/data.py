@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lanelens.amx.faults import Fault, origin, other_origins, rows_text, tile_name, traced
+from lanelens.amx.faults import Fault, traced
 from lanelens.amx.flow.configuration import Configuration
 from lanelens.amx.flow.trace import Step, Trace
 from lanelens.amx.flow.unit import Released
@@ -10,6 +10,7 @@ from lanelens.amx.flow.values import Pointer, Shape, Site
 from lanelens.amx.intrinsics import MAX_COLSB, REGISTERS, Kind
 from lanelens.amx.rules.multiplies import mismatch
 from lanelens.amx.rules.shapes import is_usable
+from lanelens.amx.wording import origin, other_origins, rows_text, tile_name
 from lanelens.core.findings import Severity
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from lanelens.amx.faults import Fault, Repair, colsb_text, origin, rows_text, tile_name, traced
+from lanelens.amx.faults import Fault, Repair, traced
 from lanelens.amx.flow.integers import differ
 from lanelens.amx.flow.trace import Step, TileUse, Trace
 from lanelens.amx.flow.values import Field
 from lanelens.amx.intrinsics import GROUP, Kind
 from lanelens.amx.rules.shapes import is_usable
+from lanelens.amx.wording import colsb_text, origin, rows_text, tile_name
 from lanelens.core.findings import Severity
 from lanelens.ir.instructions import Instruction
 

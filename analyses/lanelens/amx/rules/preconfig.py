@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from lanelens.amx.faults import Fault, Repair, colsb_text, origin, rows_text, tile_name, traced
+from lanelens.amx.faults import Fault, Repair, traced
 from lanelens.amx.flow.configuration import COLSB_AT, ROWS_AT, Configuration
 from lanelens.amx.flow.integers import differ
 from lanelens.amx.flow.trace import Step, TileUse, Trace
@@ -11,6 +11,7 @@ from lanelens.amx.flow.values import Shape, Site
 from lanelens.amx.intrinsics import Kind, Usage
 from lanelens.amx.rules.multiplies import mismatch, repeated
 from lanelens.amx.rules.shapes import is_usable
+from lanelens.amx.wording import UNITS, colsb_text, origin, rows_text, tile_name
 from lanelens.core.findings import Severity
 
 
@@ -132,7 +133,7 @@ def _slots(step: Step, loaded: Configuration, *, is_first: bool) -> Iterator[Fau
             texts.append(f"slot {index} has {text(slot[axis])} but {name} has {shape[axis]}")
             notes += origin(step.site, slot[axis], f"byte {offset} is written here")
             if (number := shape[axis].number) is not None:
-                unit = ("rows", "bytes per row")[axis]
+                unit = UNITS[axis]
                 repairs.append(Repair(slot[axis], number, f"the {unit} of slot {index}"))
     if texts:
         outcome = "raises #UD or computes" if step.call.kind is Kind.DOT else "works on"

@@ -2,20 +2,12 @@
 
 from collections.abc import Iterator
 
-from lanelens.amx.faults import (
-    Fault,
-    Repair,
-    colsb_text,
-    origin,
-    other_origins,
-    rows_text,
-    tile_name,
-    traced,
-)
+from lanelens.amx.faults import Fault, Repair, traced
 from lanelens.amx.flow.configuration import Configuration
 from lanelens.amx.flow.trace import Step, Trace
 from lanelens.amx.flow.values import Field, Shape
 from lanelens.amx.intrinsics import GROUP, MAX_COLSB, MAX_ROWS, Kind
+from lanelens.amx.wording import colsb_text, origin, other_origins, rows_text, tile_name
 from lanelens.core.findings import Severity
 
 
@@ -78,7 +70,7 @@ def _out_of_range(step: Step, name: str, shape: Shape) -> Iterator[Fault]:
         (shape.colsb, MAX_COLSB, "bytes per row", colsb_text),
     ):
         if size.number is not None and not 1 <= size.number <= most:
-            is_unused = shape.rows.number == shape.colsb.number == 0
+            is_unused = shape.is_unused
             outcome = "the ldtilecfg that llc writes raises #GP"
             yield Fault(
                 step.site,
