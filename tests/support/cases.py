@@ -11,6 +11,7 @@ from support.text import describe
 
 CASES = Path(__file__).parent.parent / "cases"
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
+FAULTY_EXAMPLES = sorted(set(EXAMPLES.glob("*.ll")) - set(EXAMPLES.glob("*-fixed.ll")))
 
 
 def each_case(folder):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sys
 
+import psutil
 from lsprotocol import types as lsp
 from pytest_lsp import ClientServerConfig, client_capabilities
 
@@ -29,6 +30,10 @@ class Editor:
     def _receive(self, params):
         self.published.append(params)
         self._news.set()
+
+    @property
+    def process(self):
+        return psutil.Process(self.client._server.pid)
 
     @property
     def document(self):

@@ -10,12 +10,13 @@ import pytest
 LLVM_TOOLS = {"llvm-as", "opt", "llc", "lli", "clang", "clang++"}
 
 
+def missing(what):
+    """Skips the test, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
 def program(name):
-    """The path of a program. Without it the test is skipped, except in CI."""
-    path = shutil.which(f"{name}-22" if name in LLVM_TOOLS else name)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return path
+    return shutil.which(f"{name}-22" if name in LLVM_TOOLS else name) or missing(name)
 
 
 def run(name, *arguments, stdin="", check=True):
@@ -46,7 +47,7 @@ def render(dot):
 def lanelens(*arguments, stdin=b"", cwd=None):
     """Runs the real command."""
     done = subprocess.run(
-        [sys.executable, "-m", "lanelens_server", *map(str, arguments)],
+        [sys.executable, "-P", "-m", "lanelens_server", *map(str, arguments)],
         input=stdin,
         capture_output=True,
         cwd=cwd,

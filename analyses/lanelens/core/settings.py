@@ -73,7 +73,9 @@ class Settings:
                 raise SettingsError(f"'{name}' must be a table, written [{name}]", name)
             given = {key: value for key, value in table.items() if value is not None}
             if name == "rules":
-                changes[name] = {**self.rules, **_levels(given)}
+                # A level for a family also overrides those that its rules had before.
+                kept = {k: v for k, v in self.rules.items() if k.partition("/")[0] not in given}
+                changes[name] = {**kept, **_levels(given)}
             else:
                 changes[name] = _table(name, getattr(self, name), given)
         return replace(self, **changes)

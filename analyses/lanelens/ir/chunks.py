@@ -133,6 +133,11 @@ class Chunk:
         )
 
     @cached_property
+    def by_name(self) -> dict[str, Definition]:
+        """The first of each name."""
+        return {each.name: each for each in reversed(self.definitions)}
+
+    @cached_property
     def run_lines(self) -> tuple[str, ...]:
         return tuple(_RUN_LINE.findall(self.text)) if "RUN:" in self.text else ()
 

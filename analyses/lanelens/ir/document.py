@@ -83,8 +83,9 @@ class Document:
             return len(self), ""
         index = min(bisect_right(self._first_lines, number), len(self.chunks)) - 1
         chunk = self.chunks[index]
-        start, end = [*chunk.line_starts[number - self._first_lines[index] :][:2], None][:2]
-        return self.starts[index] + (start or 0), chunk.text[start:end].rstrip("\r\n")
+        within = number - self._first_lines[index]
+        start, end, *_ = *chunk.line_starts[within : within + 2], len(chunk.text)
+        return self.starts[index] + start, chunk.text[start:end].rstrip("\r\n")
 
     def edited(self, span: Span, text: str) -> tuple["Document", Splice]:
         if not 0 <= span.start <= span.end <= len(self):

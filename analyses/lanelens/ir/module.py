@@ -79,8 +79,7 @@ class Module:
         index = self.index.symbols.get(name)
         if index is None:
             return None
-        chunk = self.chunks[index]
-        return next(Site(index, chunk, each) for each in chunk.definitions if each.name == name)
+        return Site(index, self.chunks[index], self.chunks[index].by_name[name])
 
     def parse(self, chunk: Chunk, definition: Definition) -> Parsed:
         """Reads an entity without keeping it, for a pass over the whole module."""

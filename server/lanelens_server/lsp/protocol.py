@@ -32,8 +32,9 @@ class Protocol(LanguageServerProtocol):
 
     def handle_message(self, message: Any) -> None:
         is_request = hasattr(message, "id") and hasattr(message, "method")
-        if isinstance(message, dict | list):
-            request_id = message.get("id") if isinstance(message, dict) else None
+        if getattr(message, "jsonrpc", None) != self.VERSION:
+            is_object = isinstance(message, dict)
+            request_id = message.get("id") if is_object else getattr(message, "id", None)
             self.refuse(
                 request_id, lsp.ErrorCodes.InvalidRequest, "this is no JSON-RPC 2.0 message"
             )

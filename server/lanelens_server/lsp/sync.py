@@ -1,6 +1,8 @@
 """Keeps the open files and their settings in step with the editor."""
 
+import asyncio
 import contextlib
+import gc
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -11,6 +13,8 @@ from lanelens.snapshot.files import read_text, scalar_sibling
 from lanelens.snapshot.snapshot import Snapshot
 from lanelens_server.lsp.server import Server
 from lanelens_server.lsp.store import View, path_of
+
+_COLLECT_AFTER_SECONDS = 1.0
 
 
 def register(server: Server) -> None:
@@ -72,6 +76,8 @@ def _did_close(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
     ls.scheduler.stop(uri)
     if ls.views.pop(uri, None):
         ls.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
+        # Parsed functions are cyclic, and an idle server would otherwise never collect them.
+        asyncio.get_running_loop().call_later(_COLLECT_AFTER_SECONDS, gc.collect)
 
 
 def pair_with(server: Server, view: View, scalar: Snapshot | None) -> View:

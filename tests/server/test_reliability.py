@@ -1,0 +1,216 @@
+"""The server survives whatever it is sent, and leaves nothing behind."""
+
+import asyncio
+import contextlib
+import json
+import random
+import subprocess
+import sys
+import time
+from functools import partial
+
+import psutil
+import pytest
+from lsprotocol import types as lsp
+
+from lanelens import Snapshot
+from support.cases import CASES
+from support.editor import PATIENCE, editor
+from support.edits import SAMPLE, place, random_edit
+
+HANGS = (CASES / "kills-llvmlite/di-scope-cycle.ll").read_text()
+
+
+def are(expected, found):
+    return [(each.code, each.message, each.range) for each in found] == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+async def test_random_edits_leave_the_diagnostics_of_a_fresh_start(encoding):
+    rng = random.Random(encoding)
+    async with editor(encoding) as ed:
+        for _ in range(4):
+            ed.open(SAMPLE)
+            for _ in range(4):
+                edits, text = [], ed.text
+                for _ in range(rng.randint(1, 3)):
+                    start, end, inserted = place(text, random_edit(rng))
+                    edits.append((start, end, inserted))
+                    text = text[:start] + inserted + text[end:]
+                ed.change(*edits)
+                if rng.random() < 0.5:
+                    await ed.diagnostics()
+            fresh = await asyncio.to_thread(Snapshot(ed.text).findings)
+            expected = [(f.rule, f.message, lsp.Range(*map(ed.position, f.span))) for f in fresh]
+            await ed.diagnostics(partial(are, expected))
+            ed.close()
+
+
+async def test_ten_thousand_edits_leak_nothing():
+    async def type_on(count):
+        for number in range(count):
+            at = ed.text.index("i32 %n, ") + 8
+            ed.change((at, ed.text.index("\n", at), str(number)))
+            if number % 5 == 0:
+                await ed.diagnostics()
+                ed.published.clear()
+        return ed.process.memory_info().rss
+
+    async with editor() as ed:
+        body = "".join(f"  %v{n} = add i32 %n, {n}\n" for n in range(20))
+        ed.open(f"define void @f(i32 %n) {{\n{body}  ret void\n}}\n")
+        warm = await type_on(2500)
+        # One version that stayed alive would cost about 3 kB, and 30 kB if it had been parsed.
+        assert await type_on(10_000) - warm < 12 << 20
+
+
+async def test_closing_a_file_gives_its_memory_back():
+    size = 16 << 20
+    async with editor(settings={"llvm": {"verify": False}}) as ed:
+        after = []
+        for round_ in range(8):
+            ed.open(f"; {str(round_) * size}\n", f"file:///lanelens-test/{round_}.ll")
+            await ed.expect()
+            ed.close()
+            await ed.hover("; ")
+            after.append(ed.process.memory_info().rss)
+        assert after[-1] - after[1] < 3 * size
+
+
+class Wire:
+    """A client that can say what no library would let it."""
+
+    def __init__(self):
+        command = [sys.executable, "-m", "lanelens_server", "serve"]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def send(self, body):
+        data = body if isinstance(body, bytes) else json.dumps({"jsonrpc": "2.0", **body}).encode()
+        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(data), data))
+        self.process.stdin.flush()
+
+    def receive(self):
+        length = int(self.process.stdout.readline().split(b":")[1])
+        while self.process.stdout.readline().strip():
+            pass
+        return json.loads(self.process.stdout.read(length))
+
+    def ask(self, body):
+        self.send(body)
+        while "method" in (message := self.receive()):
+            pass
+        return message
+
+    def start(self, text, **settings):
+        params = {"capabilities": {}, "initializationOptions": {"settings": settings}}
+        self.ask({"id": 0, "method": "initialize", "params": params})
+        document = {"uri": "untitled:a", "languageId": "llvm", "version": 1, "text": text}
+        self.send({"method": "textDocument/didOpen", "params": {"textDocument": document}})
+
+
+@pytest.fixture
+def wire():
+    client = Wire()
+    with client.process:
+        yield client
+        client.process.kill()
+
+
+def test_malformed_requests_get_an_error_and_the_server_goes_on(wire):
+    def code(method, params=None):
+        return wire.ask({"id": 7, "method": method, "params": params})["error"]["code"]
+
+    def command(*arguments, name="lanelens.graph"):
+        return code("workspace/executeCommand", {"command": name, "arguments": arguments})
+
+    here = {"textDocument": {"uri": "untitled:a"}, "position": {"line": 0, "character": 14}}
+    assert code("textDocument/hover", here) == lsp.ErrorCodes.ServerNotInitialized
+    wire.start("define void @f() {\n  ret void\n}")
+    assert wire.ask(b"{not json")["error"]["code"] == lsp.ErrorCodes.ParseError
+    assert wire.ask(b'"\xff"')["error"]["code"] == lsp.ErrorCodes.ParseError
+    for body in (b"[]", b"7", b'{"id": 3}', b'{"jsonrpc": "1.0", "id": 3, "method": "shutdown"}'):
+        assert wire.ask(body)["error"]["code"] == lsp.ErrorCodes.InvalidRequest
+    assert code("no/such") == lsp.ErrorCodes.MethodNotFound
+    assert code("textDocument/hover") == lsp.ErrorCodes.InvalidParams
+    assert (
+        code("textDocument/hover", {**here, "position": {"line": -1}})
+        == lsp.ErrorCodes.InvalidParams
+    )
+    graph = {"uri": "untitled:a", "kind": "cfg", "function": "f"}
+    for bad in (
+        7,
+        {},
+        {**graph, "depth": "2"},
+        {**graph, "function": None},
+        {**graph, "paths": [1]},
+    ):
+        assert command(bad) == lsp.ErrorCodes.InvalidParams
+    assert command(name="lanelens.none") == lsp.ErrorCodes.InvalidParams
+    for unmet in (
+        {**graph, "kind": "pie"},
+        {**graph, "uri": "untitled:b"},
+        {**graph, "function": "g"},
+    ):
+        assert command(unmet) == lsp.LSPErrorCodes.RequestFailed
+    wire.send({"method": "textDocument/didChange", "params": {"contentChanges": 1}})
+    assert (
+        "@f"
+        in wire.ask({"id": 8, "method": "textDocument/hover", "params": here})["result"][
+            "contents"
+        ]["value"]
+    )
+    assert wire.ask({"id": 9, "method": "shutdown"}) == {"jsonrpc": "2.0", "id": 9, "result": None}
+    assert code("textDocument/hover", here) == lsp.ErrorCodes.InvalidRequest
+    wire.send({"method": "exit"})
+    assert wire.process.wait(PATIENCE) == 0
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+def is_gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("ending", ["killed", "input closed"])
+def test_no_worker_outlives_the_server_even_while_llvm_hangs(wire, ending):
+    wire.start(HANGS, llvm={"timeout": 1000})
+    [worker] = eventually(psutil.Process(wire.process.pid).children)
+    eventually(lambda: worker.cpu_times().user > 1.5)
+    if ending == "killed":
+        wire.process.kill()
+    else:
+        wire.process.stdin.close()
+    wire.process.wait(PATIENCE)
+    eventually(lambda: is_gone(worker))
+
+
+async def test_while_llvm_hangs_requests_are_answered_and_an_edit_ends_the_wait():
+    async with editor(settings={"llvm": {"timeout": 1000}}) as ed:
+        ed.open(HANGS)
+        await ed.expect()
+        [worker] = await asyncio.to_thread(eventually, ed.process.children)
+        await asyncio.to_thread(eventually, lambda: worker.cpu_times().user > 1.5)
+        assert "@f" in await ed.hover("@‸f")
+        ed.change((0, len(ed.text), "define i64 @f(i32 %a) {\n  ret i64 %a\n}\n"))
+        await ed.expect("llvm/parse")
+        await asyncio.to_thread(eventually, lambda: is_gone(worker))
+
+
+async def test_slow_work_shows_progress_and_can_be_cancelled():
+    async with editor(settings={"llvm": {"timeout": 1000}}) as ed:
+        ed.open(HANGS)
+        await asyncio.to_thread(eventually, lambda: any(ed.client.progress_reports.values()))
+        [(token, reports)] = ed.client.progress_reports.items()
+        assert reports[0].title == "Checking kernel.ll"
+        [worker] = ed.process.children()
+        ed.client.window_work_done_progress_cancel(lsp.WorkDoneProgressCancelParams(token))
+        await asyncio.to_thread(eventually, lambda: is_gone(worker))
+        assert reports[-1].kind == "end"
