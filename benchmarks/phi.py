@@ -5,6 +5,7 @@ parsing. LLVM's verifier runs in another process and is off. The status is 1 if 
 shape take 2 s or more.
 """
 
+import gc
 import sys
 import time
 
@@ -68,6 +69,7 @@ def seconds(question, text):
 
 
 def main():
+    gc.set_threshold(50_000, 20, 20)  # As the command line and the server do.
     size = int(sys.argv[1]) if sys.argv[1:] else 10_000
     print(f"{f'{size:,} PHIs':12}", *(f"{name:>8}" for name in QUESTIONS))
     slowest = 0

@@ -84,6 +84,8 @@ class Generator:
         self.blocks = [Block() for _ in range(random.randint(3, 8))]
         self.names = 0
         self.opaque = random.choice([0.2, 0.6, 0.9])
+        self.linked = random.choice([0.1, 0.4, 1.0])
+        self.computes = not runnable and "ptr" not in self.lane and random.random() < 0.6
 
     def function(self, name):
         graph = self.connect()
@@ -146,8 +148,8 @@ class Generator:
             for text in self.operation(values):
                 values.append(self.fresh())
                 block.lines.append(f"{values[-1]} = {text}")
-        for value in values[-4:]:
-            if self.random.random() < 0.5:
+        for value in (*block.phis, *values[-2:]):
+            if self.random.random() < 0.7:
                 block.lines.append(f"store {self.type} {value}, ptr @seen")
                 block.lines += ["call void @observe()"] * self.runnable
         return values
@@ -157,19 +159,21 @@ class Generator:
         random, vector = self.random, self.type
         if random.random() < self.opaque / 2:
             yield f"load {vector}, ptr getelementptr (i8, ptr @data, i32 {random.randrange(32)}), align 1"
-        elif random.random() < 0.55:
+        elif self.computes and random.random() < 0.5:
+            yield self.arithmetic(values)
+        elif random.random() < 0.6:
             source = self.pick(values)
-            for lane in random.sample(range(self.count), random.randint(1, self.count)):
+            for lane in random.sample(
+                range(self.count), random.choice([1, random.randint(1, self.count)])
+            ):
                 is_odd = not self.runnable and random.random() < 0.06
                 index = random.choice(["%i", self.count, -1, "undef"]) if is_odd else lane
                 yield f"insertelement {vector} {source}, {self.lane} {self.scalar()}, i32 {index}"
                 source = values[-1]
-        elif self.runnable or self.lane.startswith("ptr") or random.random() < 0.5:
+        else:
             mask = ", ".join(f"i32 {random.randrange(2 * self.count)}" for _ in range(self.count))
             sources = ", ".join(f"{vector} {self.pick(values)}" for _ in range(2))
             yield f"shufflevector {sources}, <{self.count} x i32> <{mask}>"
-        else:
-            yield self.arithmetic(values)
 
     def arithmetic(self, values):
         random, vector = self.random, self.type
@@ -188,12 +192,16 @@ class Generator:
         block = self.blocks[index]
         yield f"b{index}:"
         sources = [n for n, each in enumerate(self.blocks) for s in each.successors if s == index]
+        phis = {phi for each in self.blocks for phi in each.phis}
         for phi in block.phis:
             chosen = {}
             for source in dict.fromkeys(sources):
                 invoked = self.blocks[source].invoked
                 is_invoked = invoked and self.random.random() < 0.6
-                chosen[source] = invoked if is_invoked else self.pick(visible[source])
+                values = visible[source]
+                if self.random.random() > self.linked:
+                    values = [each for each in values if each not in phis]
+                chosen[source] = invoked if is_invoked else self.pick(values)
             incoming = ", ".join(f"[ {chosen[n]}, %b{n} ]" for n in sources)
             yield f"  {phi} = phi {self.type} {incoming}"
             if self.random.random() < 0.2:

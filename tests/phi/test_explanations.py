@@ -74,7 +74,7 @@ LONE = TRIPLE + ladder([True])
         (
             pair("%next = " + INSERT.format("%b", 1)),
             "%v",
-            "extract lane 0 of %next and insert it again in %loop",
+            "copy lane 0 of %b into %next with extractelement and insertelement in %loop",
             pair(f"%x = {INSERT.format('%b', 1)}\n%next = {INSERT.format('%x', 0)}"),
         ),
         (LONE.replace("  ret <4 x float> ", PASSED_ON), "%w", "delete %w", LONE),

@@ -76,6 +76,11 @@ def test_the_gpu_is_the_option_else_the_attribute_else_the_run_line_else_the_set
     assert "gfx90a is assumed" in measure(SAVES, "patch_row").text
 
 
+def test_attributes_that_a_dump_lacks_are_named():
+    dump = "; *** IR Dump After GVNPass on f ***\n" + ladder([True]).replace(") {", ") #3 {")
+    assert "compiled without #3" in measure(dump, "f").text
+
+
 def test_only_the_function_and_what_it_needs_are_compiled():
     text = f"""{TRIPLE}
         %pair = type {{ i32, i32 }}

@@ -136,7 +136,7 @@ def _connected(phis: Sequence[Phi]) -> list[list[Phi]]:
 class _Election:
     def __init__(self, fn: FunctionFacts) -> None:
         self._fn = fn
-        self._judge = Judge()
+        self._judge = Judge(fn.function)
         self._rewrites = Rewrites(fn)
         self._broken: dict[Value, Rewrite] = {}
 

@@ -81,4 +81,4 @@ def _printed() -> str:
     """LLVM prints warnings and remarks. In a worker they go to a file, emptied for each call."""
     with open(2, "rb", buffering=0, closefd=False) as log:
         log.seek(0, os.SEEK_SET)
-        return log.readall().decode(errors="replace")
+        return log.readall().decode(errors="replace").replace("\r\n", "\n")

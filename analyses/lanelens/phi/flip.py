@@ -78,11 +78,12 @@ def _repairs(chain: Chain, incoming: Input) -> Iterator[Change]:
         done = _lanes_set(top, at, lanes)
         missing = [str(lane) for lane in range(lanes) if lane not in done]
         if len(missing) == lanes - inserted:
-            which = f"lane{'s' * (len(missing) > 1)} {listed(missing)}"
+            which = f"lane{'s' if missing[1:] else ''} {listed(missing)}"
+            # Taken from `top` itself, the lanes would be folded away before the pass runs.
             yield Change(
                 2 * len(missing),
-                f"extract {which} of {top.name} and insert {'them' if missing[1:] else 'it'} "
-                f"again in {top.block.name}, so that inserts set every lane",
+                f"copy {which} of {name_of(at)} into {top.name} with extractelement and "
+                f"insertelement in {top.block.name}, so that inserts set every lane",
             )
 
 

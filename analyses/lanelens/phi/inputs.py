@@ -8,6 +8,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from lanelens.ir.entities import Function
 from lanelens.ir.instructions import INVALID, Instruction, Phi
 from lanelens.ir.values import Argument, Constant, Unresolved, Value
 from lanelens.phi.rewrites import Becomes, Rewrite
@@ -76,11 +77,12 @@ def is_insert(value: Value) -> bool:
 
 
 class Judge:
-    """Remembers each run of inserts, since many PHIs may take values from one long run."""
+    """Remembers where runs of inserts fork, since many PHIs may draw on one long run."""
 
-    def __init__(self) -> None:
+    def __init__(self, function: Function) -> None:
+        self._function = function
         self._runs: dict[Value, _Run] = {}
-        self._bits: dict[int, int] = {}
+        self._positions: dict[int, int] = {}
 
     def judge(self, value: Value, slicing: Slicing, rewrite_of: RewriteOf) -> Judgement:
         lanes, end, obstacle = self._run(value) if is_insert(value) else _Run(0, value)
@@ -100,16 +102,14 @@ class Judge:
         if rewrite is None:
             return Judgement(_as_written(end), end, inserted)
         if rewrite.becomes is Becomes.SLICES and not all(
-            lanes & self._bits.get(lane, 0) for lane in range(slicing.first_scalar)
+            lanes & self._bit(lane) for lane in range(slicing.first_scalar)
         ):
             return Judgement(Why.SUBVECTORS, end, inserted)
         return _rewritten(end, rewrite, inserted)
 
     def _bit(self, lane: int) -> int:
         """Bits go by first sight rather than by lane, as a lane's number may be huge."""
-        if lane not in self._bits:
-            self._bits[lane] = 1 << len(self._bits)
-        return self._bits[lane]
+        return 1 << self._positions.setdefault(lane, len(self._positions))
 
     def _run(self, top: Value) -> _Run:
         path: dict[Value, int] = {}
@@ -120,7 +120,7 @@ class Judge:
                 break
             if value in path:  # Only unreachable code can do this.
                 circle = set(list(path.values())[list(path).index(value) :])
-                run = _Run(sum(circle), value, Why.CIRCULAR)
+                run = _Run(sum(map(self._bit, circle)), value, Why.CIRCULAR)
                 break
             source, _, index = value.operands
             lane = index.as_unsigned()
@@ -128,10 +128,12 @@ class Judge:
             if obstacle or lane is None:
                 run = _Run(0, value, obstacle)
                 break
-            path[value] = self._bit(lane)
+            path[value] = lane
             value = source.value
-        for insert, bit in reversed(path.items()):
-            run = self._runs[insert] = run._replace(lanes=run.lanes | bit)
+        for insert, lane in reversed(path.items()):
+            run = _Run(run.lanes | self._bit(lane), run.end, run.obstacle)
+            if len(self._function.uses(insert)) > 1:
+                self._runs[insert] = run
         return run
 
 

@@ -67,8 +67,12 @@ def _run(fn: FunctionFacts, request: ReportRequest) -> Report:
     if isinstance(first := results["off"], Failure) and not _usages(results):
         raise RequestError(f"{name} cannot be compiled for {build.cpu}: LLVM {first.reason}")
     title = f"Registers of {name} on {build.cpu}"
-    is_default = not (request.options.get("cpu") or chosen_cpu(fn))
-    passages = [Paragraph(Strong(title)), _table(results), *_remarks(results, is_default)]
+    passages = [
+        Paragraph(Strong(title)),
+        _table(results),
+        *_remarks(results),
+        *_assumptions(fn, request),
+    ]
     data = {"function": plain(name), "triple": build.triple, "cpu": build.cpu}
     return Report(title, passages, data | {mode: _record(each) for mode, each in results.items()})
 
@@ -118,7 +122,7 @@ def _table(results: Results) -> Table:
     return Table(["", *_MODES.values()], rows)
 
 
-def _remarks(results: Results, is_default_cpu: bool) -> Iterator[Passage]:
+def _remarks(results: Results) -> Iterator[Passage]:
     usages = _usages(results)
     for mode, result in results.items():
         if isinstance(result, Failure):
@@ -133,8 +137,16 @@ def _remarks(results: Results, is_default_cpu: bool) -> Iterator[Passage]:
     if not usage.is_entry_point:
         yield Paragraph("LLVM gives spill counts and occupancy only for kernels and shaders.")
     if usage.has_unknown_callee:
-        yield Paragraph("It calls code that is not in this file, which may need more registers.")
-    if is_default_cpu:
+        yield Paragraph(
+            "It calls code that is not in this file, which may need more registers, "
+            "so its occupancy is not known."
+        )
+
+
+def _assumptions(fn: FunctionFacts, request: ReportRequest) -> Iterator[Passage]:
+    if missing := fn.attributes.groups:
+        yield Paragraph(f"It is compiled without {listed(missing)}, which this file lacks.")
+    if not (request.options.get("cpu") or chosen_cpu(fn)):
         yield Paragraph(
             [
                 f"Nothing names a GPU, so {DEFAULT_CPU} is assumed. Choose one with ",

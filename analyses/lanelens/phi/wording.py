@@ -116,7 +116,7 @@ _FIXED = {
 def _what(chain: Chain, incoming: Input) -> str:
     why, at, inserted, doubt = incoming.judgement
     if why in _FIXED or not isinstance(at, Instruction):
-        return _FIXED[why]
+        return _FIXED.get(why, "not a vector value")
     kind = "a PHI" if isinstance(at, Phi) else f"the result of {_operation(at)}"
     done = "broken" if isinstance(at, Phi) else "split into lanes"
     match why:
