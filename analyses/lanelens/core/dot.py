@@ -146,7 +146,8 @@ def _edge(edge: Edge, ids: dict[Node, str]) -> str:
     def end(node: Node, port: int | None, side: str) -> tuple[str, str]:
         if port is None:
             return ids[node], ids[node]
-        return f"{ids[node]}:p{port}{side if edge.ranks else ''}", f"{ids[node]}_{port}"
+        compass = f":{edge.side}" if edge.side else side if edge.ranks else ""
+        return f"{ids[node]}:p{port}{compass}", f"{ids[node]}_{port}"
 
     tail, tail_id = end(edge.tail, edge.tail_port, ":s")
     head, head_id = end(edge.head, edge.head_port, ":n")

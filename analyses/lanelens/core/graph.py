@@ -63,6 +63,8 @@ class Edge:
     ranks: bool = True
     """False for an edge that should not place its head below its tail."""
     arrow: bool = True
+    side: str = ""
+    """`e` or `w`, for an edge between the rows of nodes: where it leaves and enters its ports."""
 
 
 @dataclass(slots=True)
