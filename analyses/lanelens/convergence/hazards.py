@@ -71,7 +71,7 @@ def divergent_barriers(fn: FunctionFacts) -> Iterator[Problem]:
                 not function.cycles.contains(cycle, each) for each in function.cfg.successors[block]
             )
         )
-        advice = "give all threads one trip count" if ends_loop else "move it to where all pass"
+        advice = "give all threads one trip count" if ends_loop else "move it past the join"
         message = (
             f"the branch in {block.name} decides whether this workgroup barrier runs, and depends "
             f"on the thread id {chain[-1][0]}, so some threads may wait for others that never "

@@ -21,6 +21,7 @@ from lanelens.ir.types import TOKEN
 from lanelens.ir.values import Argument, Value
 
 _MAX_CHAIN = 12
+_TOGETHER = "It is run together by "
 
 
 def explain(fn: FunctionFacts, offset: int) -> Explanation | None:
@@ -63,7 +64,7 @@ def _about_operation(fn: FunctionFacts, operation: Operation) -> Iterator[Passag
         rule = Code(broken[faulty].rule)
         yield Paragraph(["Which threads meet is undefined: ", _link(faulty), " breaks ", rule, "."])
     else:
-        yield Paragraph([Strong("Together: "), *_who_meets(fn, operation)])
+        yield Paragraph(_who_meets(fn, operation))
     if len(chain) > 1:
         yield Paragraph("Its chain of tokens, from the inside out:")
         more = ["and so on"] if len(chain) > _MAX_CHAIN and chain[-1].parent else []
@@ -100,18 +101,24 @@ def _what_it_is(fn: FunctionFacts, operation: Operation) -> list[Inline]:
 def _who_meets(fn: FunctionFacts, operation: Operation) -> list[Inline]:
     token = operation.parent
     if operation.role is Role.ENTRY:
-        return [*_threads_of(fn, operation), "."]
+        return [_TOGETHER, *_threads_of(fn, operation), "."]
     if operation.role is Role.ANCHOR:
         return [
-            "whichever threads the implementation chooses, usually as many as it can. Calls that "
-            "use this token see the same choice; the caller's threads have no say in it."
+            _TOGETHER,
+            "whichever threads the implementation chooses, usually as many as it can. All calls "
+            "that use this token see the same choice, but it is not tied to the caller's threads.",
         ]
     if token is None:
         return _without_token(fn, operation)
     if cycle := regions(fn).heart_of(operation):
-        iteration: list[Inline] = ["threads on the same iteration of ", _header(cycle)]
+        iteration: list[Inline] = [_TOGETHER, "threads on the same iteration of ", _header(cycle)]
         return [*iteration, ", among ", *_threads_of(fn, token), "."]
-    text: list[Inline] = ["of ", *_threads_of(fn, token, operation.block), ", all that get here."]
+    text: list[Inline] = [
+        _TOGETHER,
+        "all that get here among ",
+        *_threads_of(fn, token, operation.block),
+        ".",
+    ]
     innermost = next(regions(fn).open_before(operation), token)
     left = regions(fn).heart_of(innermost)
     if left and not fn.function.cycles.contains(left, operation.block):
@@ -127,13 +134,13 @@ def _threads_of(
 ) -> list[Inline]:
     if token.role is Role.ENTRY:
         convention = fn.function.signature.result_attributes.entries
-        verb = "were launched into" if any("_kernel" in each for each in convention) else "called"
-        return [f"the threads that {verb} ", Code(fn.function.name), " together"]
+        start = "launch group of" if any("_kernel" in each for each in convention) else "call to"
+        return [f"the threads of one {start} ", Code(fn.function.name)]
     if token.role is Role.ANCHOR:
         return ["the threads that the implementation grouped at ", _link(token)]
     cycle = regions(fn).heart_of(token)
     if cycle is None:
-        return ["the threads that ran ", _link(token), " together"]
+        return ["the threads that met at ", _link(token)]
     if seen_from and not fn.function.cycles.contains(cycle, seen_from):
         return ["the threads that left the loop at ", _header(cycle), " on the same iteration"]
     return ["the threads on one iteration of ", _header(cycle)]
@@ -141,10 +148,10 @@ def _threads_of(
 
 def _without_token(fn: FunctionFacts, operation: Operation) -> list[Inline]:
     if operation.is_controlled:
-        return ["not known until its token is defined."]
+        return ["Which threads meet is not known until its token is defined."]
     text: list[Inline] = [
-        "not specified, since it has no token. LLVM only avoids making it depend on further "
-        "conditions."
+        "It has no token, so which threads run it together is not specified. LLVM only avoids "
+        "making it depend on further conditions."
     ]
     if cycle := break_blocks(fn).get(operation.block):
         text += [" Threads that left the loop at ", _header(cycle), " on different iterations "]

@@ -33,6 +33,7 @@ class Regions:
         self._at_end: dict[Block, int] = {}
         self._before: dict[Operation, int] = {}
         self._after: dict[Operation, int] = {}
+        self._outermost: dict[tuple[Cycle, Operation], Cycle | None] = {}
         self._in_block = operations(fn).in_block
         if operations(fn).has_tokens and fn.function.cfg.is_complete:
             self._walk()
@@ -60,28 +61,38 @@ class Regions:
             self.undominated.append(use)
         elif not stack >> self._numbers[token] & 1:
             self.closed.append(use)
-        elif not (entered := self.cycles_entered(token, use.block)):
+        elif not (cycle := self._outermost_entered(token, use.block)):
             return True
-        elif use.role is Role.LOOP and self._awaits_heart(entered[-1], use.block):
-            self.hearts[entered[-1]] = use
+        elif use.role is Role.LOOP and self._awaits_heart(cycle, use.block):
+            self.hearts[cycle] = use
             return True
         else:
-            self.crossing[use] = entered[-1]
+            self.crossing[use] = cycle
         return False
+
+    def _outermost_entered(self, token: Operation, block: Block) -> Cycle | None:
+        """Remembered, or a deep nest without hearts would be climbed from every level."""
+        passed, found = [], None
+        for cycle in self._entered(token, block):
+            if known := self._outermost.get((cycle, token)):
+                found = known
+                break
+            passed.append(found := cycle)
+        self._outermost.update(((cycle, token), found) for cycle in passed)
+        return found
 
     def _awaits_heart(self, cycle: Cycle, block: Block) -> bool:
         return block is cycle.header and cycle.is_reducible and cycle not in self.hearts
 
     def cycles_entered(self, token: Operation, block: Block) -> list[Cycle]:
         """Those that hold `block` but not the token's definition, from the innermost out."""
-        if token.block is block:
-            return []
-        cycles, entered = self._function.cycles, []
-        cycle = cycles.innermost(block)
-        while cycle and not cycles.contains(cycle, token.block):
-            entered.append(cycle)
+        return list(self._entered(token, block))
+
+    def _entered(self, token: Operation, block: Block) -> Iterator[Cycle]:
+        cycle = None if token.block is block else self._function.cycles.innermost(block)
+        while cycle and not self._function.cycles.contains(cycle, token.block):
+            yield cycle
             cycle = cycle.parent
-        return entered
 
     def heart_of(self, token: Operation) -> Cycle | None:
         """The cycle whose iterations a token counts."""
@@ -100,9 +111,14 @@ class Regions:
     def closers(self) -> Iterator[tuple[Operation, Operation]]:
         """Each use in `closed`, with a use on the way to it that closed its token."""
         known: dict[tuple[Operation, Block], Operation] = {}
+        closer = None
         for use in self.closed:
             assert use.parent
-            yield use, self._closer(use.parent, use.block, known)
+            ended = self._before[closer] & ~self._after[closer] if closer else 0
+            is_to_blame = closer and self._function.cfg.precedes(closer.call, use.call)
+            if not (closer and is_to_blame and ended >> self._numbers[use.parent] & 1):
+                closer = self._closer(use.parent, use.block, known)
+            yield use, closer
 
     def _closer(
         self, token: Operation, block: Block, known: dict[tuple[Operation, Block], Operation]

@@ -44,6 +44,7 @@ class Rewrite:
         """With the token that takes over its uses; None if it only moves."""
         self._inserted: dict[Instruction, list[str | Operation]] = {}
         self._roles: set[Role] = set()
+        self._suffixes: dict[str, Iterator[int]] = {}
         self._taken: set[str] = set()
         self._marks_convergent = False
 
@@ -98,7 +99,8 @@ class Rewrite:
         self._marks_convergent = True
 
     def _fresh(self, stem: str) -> str:
-        names = (spell("%", f"{stem}.{number}" if number else stem) for number in count())
+        numbers = self._suffixes.setdefault(stem, count())
+        names = (spell("%", f"{stem}.{number}" if number else stem) for number in numbers)
         used = self._fn.function.locals
         name = next(each for each in names if each not in used and each not in self._taken)
         self._taken.add(name)

@@ -90,7 +90,7 @@ class Wiring(Rewrite):
             cycle = left
         while cycle:
             entered.append(cycle)
-            cycle = cycle.parent
+            cycle = None if cycle in self.new_hearts else cycle.parent
         name = self.carry(self.root(role), entered, use)
         self.set_token(use, name)
         return name

@@ -48,16 +48,18 @@ def build(fn: FunctionFacts, request: GraphRequest) -> Graph:
         tone = Tone.PLAIN if block in function.cfg.reachable else Tone.QUIET
         node = Node(rows, Note(label_of(block)), tone, clusters.get(cycle), block.name)
         nodes[block] = graph.add(node)
+    order = {block: rank for rank, block in enumerate(function.cycles.search_order)}
     for block, node in nodes.items():
         for target in dict.fromkeys(function.cfg.successors[block]):
             if target in nodes:
-                graph.edges.append(Edge(node, nodes[target]))
+                goes_forward = order.get(block, -1) < order.get(target, 0)
+                graph.edges.append(Edge(node, nodes[target], ranks=goes_forward))
     for use, port in ports.items():
         # Within a block, the row names its token, and an edge would only loop round the node.
         if use.token in ports and use.token and use.token.block is not use.block:
-            tail, tone = nodes[use.token.block], Tone.FAULT if use in broken else Tone.PURPLE
-            edge = Edge(tail, nodes[use.block], ports[use.token], port, "", tone, "dashed", False)
-            graph.edges.append(edge)
+            ends = nodes[use.token.block], nodes[use.block], ports[use.token], port
+            tone = Tone.FAULT if use in broken else Tone.PURPLE
+            graph.edges.append(Edge(*ends, tone=tone, style="dashed", ranks=False, side="e"))
     tones = {row[0].tone for node in graph.nodes for row in node.rows}
     tones |= {edge.tone for edge in graph.edges}
     graph.legend = [(tone, meaning) for tone, meaning in _LEGEND.items() if tone in tones]
@@ -77,7 +79,7 @@ def _cell(fn: FunctionFacts, operation: Operation, port: int, rules: list[str]) 
     text, focus = describe(fn, operation), operation.call.name
     if rules:
         return Cell(
-            "\n".join([text, *(f"error: {each}" for each in rules), ""]), port, Tone.FAULT, focus
+            "\n".join([text, *(f"error: {each}" for each in rules)]), port, Tone.FAULT, focus
         )
     tone = {Role.ENTRY: Tone.BLUE, Role.ANCHOR: Tone.AMBER}.get(operation.role or Role.LOOP)
     return Cell(text, port, Tone.GREEN if regions(fn).heart_of(operation) else tone, focus)

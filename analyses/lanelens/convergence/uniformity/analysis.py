@@ -58,7 +58,7 @@ def from_thread_id(fn: FunctionFacts) -> Divergence:
         for each in fn.instructions(Call)
         if is_thread_id(each) and ids.limit(each) != 1 and (model is None or model.source(each))
     }
-    return Divergence(function, sources, is_shielded)
+    return Divergence(function, sources, is_shielded, assumes_worst=False)
 
 
 def loop_that_excuses(

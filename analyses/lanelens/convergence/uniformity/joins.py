@@ -64,6 +64,7 @@ class JoinFinder:
             if home and not self._cycles.contains(home, successor):
                 found.late_exits[successor] = None
         tangles = [each for each in _enclosing(home) if not each.is_reducible]
+        self.steps += home.depth if home else 0
         while pending:
             block = self._blocks[pending[0]]
             if len(pending) == 1 and not (tangles and self._cycles.contains(tangles[-1], block)):
