@@ -150,9 +150,9 @@ def test_nesting_is_read_up_to_the_limit_and_reported_past_it(opener, closer):
     def nested(depth):
         return f"@g = external global {opener * depth}i8{closer * depth}\n"
 
-    off = {"verify": False}
-    assert rules(nested(500), llvm=off) == []
-    assert rules(nested(501) + "@h = global i8 @i", llvm=off) == [
+    assert rules(nested(500), llvm={"verify": False}) == []
+    assert rules(nested(501)) == ["limit/nesting"]
+    assert rules(nested(501) + "@h = global i8 @i") == [
         "limit/nesting",
         "syntax/undefined-name",
     ]

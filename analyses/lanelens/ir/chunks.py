@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from lanelens.ir.keywords import OPCODES
 from lanelens.ir.lexer import BARE_NAME, COMMENT, LINE_STRING, METADATA_NAME, NAME, STRING
-from lanelens.ir.names import canonical
+from lanelens.ir.names import canonical, encode
 from lanelens.ir.span import Span
 
 _WORD_END = r"(?![-\w$.:])"
@@ -65,6 +65,9 @@ _PLAIN_NODE = re.compile(r"^(![0-9]++) = [^\n]*+\n?", re.MULTILINE)
 _RUN_LINE = re.compile(r"^[ \t]*(?:;+|#|//)[ \t]*RUN:([^\r\n]*)", re.MULTILINE)
 _DIRECTIVE = re.compile(r";[ \t]*lanelens:[ \t]*([^;\r\n]*)")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_AS_PARENTHESES = bytes.maketrans(b"[{<]}>", b"((()))")
+_NO_BRACKETS = bytes(set(range(256)) - set(b"([{<)]}>"))
+_PEELINGS = 6
 
 TRIPLE = "target triple"
 DATA_LAYOUT = "target datalayout"
@@ -136,6 +139,13 @@ class Chunk:
     def by_name(self) -> dict[str, Definition]:
         """The first of each name."""
         return {each.name: each for each in reversed(self.definitions)}
+
+    def may_nest(self, depth: int) -> bool:
+        """Whether brackets could be open to that depth. It is far quicker than parsing."""
+        brackets = encode(self.text).translate(_AS_PARENTHESES, _NO_BRACKETS)
+        for _ in range(_PEELINGS):  # Each takes one level off every nest.
+            brackets = brackets.replace(b"()", b"")
+        return brackets.count(b"(") + _PEELINGS >= depth
 
     @cached_property
     def run_lines(self) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from lanelens.ir.chunks import Chunk, Definition
 from lanelens.ir.entities import Function
 from lanelens.ir.module import Module
 from lanelens.ir.parser import Parsed
+from lanelens.ir.parser.cursor import MAX_NESTING
 from lanelens.ir.sections import SectionKind
 from lanelens.ir.span import Span
 from lanelens.snapshot.registry import ANALYSES, INTERNAL
@@ -60,10 +61,11 @@ def analyse(world: World, section: int, chunk: Chunk, *, llvm_parses: bool) -> O
         return outcome
     scope = Scope(world, section, outcome.reads)
     syntax = SyntaxCheck(world, section, chunk, outcome.reads)
+    may_skip = llvm_parses and not chunk.may_nest(MAX_NESTING)
     for definition in (None, *chunk.definitions):
         try:
             analyses = wanting(scope, chunk, definition) if definition else []
-            if llvm_parses and not analyses:
+            if may_skip and not analyses:
                 outcome.is_assumed_readable = True
                 continue
             parsed = module.parse(chunk, definition) if definition else module.parse_preamble(chunk)
@@ -113,9 +115,13 @@ def _run_rules(outcome: Outcome, analyses: list[Analysis], fn: FunctionFacts) ->
 
 
 def _failed(outcome: Outcome, span: Span, doing: str, error: Exception) -> None:
+    outcome.raised.append(Raised(INTERNAL, Problem(span, failure_message(doing, error))))
+
+
+def failure_message(doing: str, error: Exception) -> str:
+    """Logs the traceback too."""
     _log.error("internal error", exc_info=error)
-    message = (
+    return (
         f"LaneLens failed while {doing} this ({type(error).__name__}: {str(error)[:200]}); "
         "the rest of the file is unaffected; please report it"
     )
-    outcome.raised.append(Raised(INTERNAL, Problem(span, message)))

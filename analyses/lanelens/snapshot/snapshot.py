@@ -14,17 +14,19 @@ from lanelens.core.prose import printable
 from lanelens.core.settings import Settings
 from lanelens.core.world import World
 from lanelens.ir.document import MAX_FILE_SIZE, Document
+from lanelens.ir.names import plain
 from lanelens.ir.source import foreign_format
 from lanelens.ir.span import Span
 from lanelens.llvm.client import Verdicts
 from lanelens.snapshot.checker import Checker
 from lanelens.snapshot.files import read_text, scalar_sibling
-from lanelens.snapshot.outcome import is_enabled
+from lanelens.snapshot.outcome import failure_message, is_enabled
 from lanelens.snapshot.places import Place, place_in, place_of
 from lanelens.snapshot.registry import GRAPHS
 from lanelens.snapshot.shown import Shown, severity_of
 from lanelens.snapshot.subjects import Subjects
 from lanelens.syntax import rules as syntax_rules
+from lanelens.worker.client import CancelledError
 from lanelens.worker.jobs import JobResults
 
 _MAX_RELATED_IN_EDITOR = 100
@@ -123,12 +125,16 @@ class Snapshot:
 
     def compare(self, *, cancelled: Event | None = None) -> list[Comparison]:
         """A verdict for every pair of a scalar and a vector function. Waits for the solver."""
-        return [
-            comparison
-            for subject, analyses in self.subjects(waits=True, cancelled=cancelled).wanted()
-            for analysis in analyses
-            for comparison in analysis.comparisons(subject.fn)
-        ]
+        rows: list[Comparison] = []
+        for subject, analyses in self.subjects(waits=True, cancelled=cancelled).wanted():
+            try:
+                rows += [row for each in analyses for row in each.comparisons(subject.fn)]
+            except CancelledError:
+                raise
+            except Exception as error:  # noqa: BLE001 - confined to this function, and reported.
+                reason = failure_message("comparing", error)
+                rows.append(Comparison("", plain(subject.fn.function.name), "unknown", reason))
+        return rows
 
     def graph(
         self,
