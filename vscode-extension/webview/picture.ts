@@ -1,0 +1,109 @@
+/** A laid-out graph in the page: its nodes, lanes and edges, and the marks on them. */
+
+import { type Link, nodeOf, trace } from "./trace";
+
+type Mark = "cursor" | "match" | "picked" | "lit" | "touched";
+
+interface Edge extends Link {
+  element: Element;
+}
+
+export interface LegendKey {
+  fill: string;
+  meaning: string;
+}
+
+export class Picture {
+  readonly root: SVGGElement;
+  readonly title: string;
+  readonly legend: LegendKey[] = [];
+  /** Nodes and lanes, by id. */
+  private readonly parts = new Map<string, SVGGElement>();
+  private readonly edges: Edge[] = [];
+
+  constructor(svg: string) {
+    const parsed = new DOMParser().parseFromString(svg, "image/svg+xml");
+    const root = parsed.querySelector<SVGGElement>("g.graph");
+    if (!root) throw new Error("Graphviz wrote no picture");
+    this.root = document.adoptNode(root);
+    root.removeAttribute("transform");
+    // The tooltips would show synthetic ids, and the links exist only to give lanes an element.
+    for (const tooltip of root.querySelectorAll("title")) tooltip.remove();
+    for (const link of root.querySelectorAll("a")) link.replaceWith(...link.childNodes);
+    this.title = this.liftCaption();
+
+    for (const part of root.querySelectorAll<SVGGElement>("g.node, g[id^=a_n]")) {
+      this.parts.set(idOf(part), part);
+      if (part.id.startsWith("a_")) part.classList.add("lane");
+    }
+    for (const element of root.querySelectorAll("g.edge")) {
+      const [, from, to] = /from-(\w+) to-(\w+)/.exec(element.classList.value) ?? [];
+      if (from && to) this.edges.push({ from, to, element });
+    }
+    for (const cell of root.querySelectorAll<SVGElement>(".node polygon:not([fill=none])")) {
+      cell.classList.add("cell");
+      cell.style.setProperty("--fill", cell.getAttribute("fill"));
+    }
+  }
+
+  /** Takes the title and the legend out, to be shown where zooming does not move them. */
+  private liftCaption(): string {
+    const title = [];
+    for (const element of this.root.querySelectorAll(":scope > :not(g)")) {
+      const fill = element.getAttribute("fill") ?? "";
+      const key = this.legend.at(-1);
+      if (element.tagName !== "text") {
+        if (fill.startsWith("#")) this.legend.push({ fill, meaning: "" });
+      } else if (key) key.meaning = `${key.meaning} ${element.textContent}`.trim();
+      else title.push(element.textContent);
+      element.remove();
+    }
+    return title.join(" ").replace(/ \(truncated[^)]*\)$/, "");
+  }
+
+  part(id: string): SVGGElement | undefined {
+    return this.parts.get(id);
+  }
+
+  lanesOf(node: string): string[] {
+    return [...(this.part(node)?.querySelectorAll("g.lane") ?? [])].map(idOf);
+  }
+
+  /** The lane, or else the node, that holds an element. */
+  idAt(target: EventTarget | null): string | undefined {
+    const part = target instanceof Element ? target.closest("g.lane, g.node") : null;
+    return part ? idOf(part) : undefined;
+  }
+
+  /** The nodes whose text holds `query`, from the top down. */
+  find(query: string): string[] {
+    const plain = (text: string) => text.replace(/\s+/g, " ").toLowerCase();
+    const wanted = plain(query);
+    return [...this.root.querySelectorAll<SVGGElement>("g.node")]
+      .filter((node) => plain(node.textContent).includes(wanted))
+      .map((node) => ({ id: node.id, box: node.getBBox() }))
+      .sort((a, b) => Math.round(a.box.y - b.box.y) || a.box.x - b.box.x)
+      .map(({ id }) => id);
+  }
+
+  mark(mark: Mark, ids: Iterable<string>): void {
+    for (const element of this.root.querySelectorAll(`.${mark}`)) element.classList.remove(mark);
+    for (const id of ids) this.parts.get(id)?.classList.add(mark);
+  }
+
+  /** Lights the whole path of a lane, and dims the rest. A node is only marked as picked. */
+  pick(id: string | undefined): void {
+    const isLane = id !== undefined && id !== nodeOf(id);
+    const path = isLane ? [...trace(this.edges, id)] : [];
+    const ends = isLane ? [id, ...path.flatMap(({ from, to }) => [from, to])] : [];
+    this.mark("picked", id ? [id] : []);
+    this.mark("lit", ends);
+    this.mark("touched", ends.map(nodeOf));
+    for (const { element } of path) element.classList.add("lit");
+    this.root.classList.toggle("tracing", isLane);
+  }
+}
+
+function idOf(part: Element): string {
+  return part.id.replace(/^a_/, "");
+}
