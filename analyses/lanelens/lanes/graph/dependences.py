@@ -1,5 +1,6 @@
 """The memory edges of a lane graph, exact to the byte."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from lanelens.lanes.graph.nodes import LaneGraph, Node
 
 _WINDOW = 512
 """How many earlier accesses are looked at, so that the work stays linear."""
+
+_MAY_WRITE = frozenset(["store", "call", "opaque"])
 
 _Family = tuple[Node, frozenset[tuple[Node, int]]]
 
@@ -39,6 +42,40 @@ def memory_edges(graph: LaneGraph) -> list[MemoryEdge]:
                 history.append(node)
         ends[block] = history
     return edges
+
+
+class Writers:
+    """The edges into a single load, for a reader who cannot wait for all of `memory_edges`."""
+
+    def __init__(self, graph: LaneGraph) -> None:
+        self._graph = graph
+        self._finder = _Finder(graph)
+        self._by_block: dict[Block, list[Node]] = {}
+
+    def reaching(self, load: Node) -> Iterator[MemoryEdge]:
+        """From the latest write back."""
+        assert load.instruction is not None
+        block, predecessors = load.instruction.block, self._graph.fn.function.cfg.predecessors
+        writers = self._writers(block)
+        end = bisect_left(writers, load.number, key=lambda each: each.number)
+        history, seen = writers[max(0, end - _WINDOW) : end], {block}
+        while len(history) < _WINDOW > len(seen) and len(predecessors[block]) == 1:
+            [block] = predecessors[block]
+            if block in seen:
+                break
+            seen.add(block)
+            history = self._writers(block)[-_WINDOW:] + history
+        return self._finder.edges_to(load, history)
+
+    def distance(self, start: Node, end: Node) -> int:
+        """In bytes, between two accesses that a certain edge joins."""
+        return self._finder.start_of(end) - self._finder.start_of(start)
+
+    def _writers(self, block: Block) -> list[Node]:
+        if block not in self._by_block:
+            nodes = self._graph.blocks[block]
+            self._by_block[block] = [n for n in nodes if n.op in _MAY_WRITE and _writes(n)]
+        return self._by_block[block]
 
 
 def _writes(node: Node) -> bool:
@@ -77,6 +114,9 @@ class _Finder:
             if self._may_alias(earlier, node):
                 yield MemoryEdge(earlier, node, is_certain=False)
                 is_first = False
+
+    def start_of(self, access: Node) -> int:
+        return self._place(access)[1]
 
     def _place(self, node: Node) -> tuple[_Family, int, int]:
         """The bytes of an access. `a[i + 1]` joins the family of `a[i]`."""

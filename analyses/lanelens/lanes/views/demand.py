@@ -1,0 +1,87 @@
+"""Which lanes matter: those that reach a store, a return, a branch, a divisor or a call."""
+
+from collections.abc import Iterator
+
+from lanelens.core.facts import FunctionFacts
+from lanelens.ir.instructions import Instruction
+from lanelens.ir.values import Value
+from lanelens.lanes.views.wires import DIVISIONS, LANEWISE, Wires, inputs
+
+
+def bits(mask: int) -> Iterator[int]:
+    """The lanes of a mask, in which lane 0 is the lowest bit."""
+    while mask:
+        low = mask & -mask
+        yield low.bit_length() - 1
+        mask ^= low
+
+
+class Demand:
+    """Get it by `fn.derive(Demand)`. In doubt, a lane counts as used."""
+
+    def __init__(self, fn: FunctionFacts) -> None:
+        self._wires = fn.derive(Wires)
+        self._graph = self._wires.graph
+        self._used: dict[Value, int] = {}
+        self._pending: dict[Value, int] = {}
+        self._is_known = not (
+            fn.function.has_errors or self._graph.flaw or self._graph.is_truncated
+        )
+        if self._is_known:
+            self._solve(fn.function.instructions)
+
+    def unused(self, value: Value) -> list[int]:
+        if not self._is_known:
+            return []
+        return list(bits(self._everything(value) & ~self._used.get(value, 0)))
+
+    def _solve(self, instructions: list[Instruction]) -> None:
+        for instruction in instructions:
+            for operand in inputs(instruction)[self._first_needed(instruction) :]:
+                self._use(operand.value, -1)
+        # One sweep from the end settles everything but loops and blocks that are out of order.
+        for instruction in reversed(instructions):
+            if fresh := self._pending.pop(instruction, 0):
+                self._pass_on(instruction, fresh)
+        while self._pending:
+            value, fresh = self._pending.popitem()
+            if isinstance(value, Instruction):
+                self._pass_on(value, fresh)
+
+    def _first_needed(self, instruction: Instruction) -> int:
+        """The inputs from this one on matter even if the result is thrown away."""
+        if instruction.opcode in DIVISIONS:
+            return 1
+        if instruction.opcode not in LANEWISE:
+            if not self._graph.lanes(instruction):
+                return 0
+            for node in self._graph.made[instruction]:
+                is_unknown = node.op in ("call", "opaque") and not node.detail.is_pure
+                if is_unknown or node.op in ("load", "check"):
+                    return 0
+        return len(inputs(instruction))
+
+    def _pass_on(self, instruction: Instruction, fresh: int) -> None:
+        operands = inputs(instruction)
+        if self._wires.is_whole(instruction):
+            masks = [-1] * len(operands)
+        elif instruction.opcode in LANEWISE:
+            masks = [fresh if len(self._graph.lanes(each)) > 1 else 1 for each in operands]
+        else:
+            masks = [0] * len(operands)
+            for lane in bits(fresh):
+                for at, source in self._wires.sources(instruction, lane):
+                    masks[at] |= 1 << source
+            if instruction.opcode in ("extractelement", "insertelement"):
+                masks[-1] = 1
+        for operand, mask in zip(operands, masks, strict=True):
+            self._use(operand.value, mask)
+
+    def _use(self, value: Value, mask: int) -> None:
+        before = self._used.get(value, 0)
+        if fresh := mask & self._everything(value) & ~before:
+            self._used[value] = before | fresh
+            self._pending[value] = self._pending.get(value, 0) | fresh
+
+    def _everything(self, value: Value) -> int:
+        return (1 << len(self._graph.values.get(value, ()))) - 1

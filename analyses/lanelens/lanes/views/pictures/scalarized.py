@@ -1,0 +1,134 @@
+"""The scalarized Vector-DDG: the lane graph itself, as the prover sees it."""
+
+from collections.abc import Sequence
+
+from lanelens.core import graph as drawn
+from lanelens.core.analysis import GraphKind, GraphRequest
+from lanelens.core.facts import FunctionFacts
+from lanelens.core.graph import MAX_NODES, Cell, Cluster, Edge, Graph, Tone
+from lanelens.ir.values import Value
+from lanelens.lanes.graph import Formulas, Node, memory_edges
+from lanelens.lanes.graph.formula import name_of
+from lanelens.lanes.views.pictures import labels
+from lanelens.lanes.views.pictures.focus import focus_of, focused, slice_of
+from lanelens.lanes.views.poison import Poison
+from lanelens.lanes.views.wires import Wires, is_vector_code
+
+_INLINE = ("constant", "global", "expression", "undef", "poison")
+_WIDTH = 44
+_MAX_LOOSE = 32
+
+
+def roots_of(fn: FunctionFacts, focus: str) -> list[Node]:
+    wires = fn.derive(Wires)
+    slots = ((wires.slots(value), lane) for value, lane in focused(fn, focus))
+    return [each[lane] for each, lane in slots if lane in each]
+
+
+def _value_of(node: Node) -> Value | None:
+    value: Value | None = node.detail if node.op == "argument" else node.instruction
+    return value
+
+
+class Scalarized:
+    """Draws one function's nodes into a picture."""
+
+    def __init__(self, fn: FunctionFacts, cluster: Cluster | None = None) -> None:
+        self._fn = fn
+        self._wires = fn.derive(Wires)
+        graph = self._wires.graph
+        self._blocks = labels.Blocks(graph, cluster)
+        self._formulas = Formulas(width=0)
+        # An address that only loads and stores use is merged into them.
+        needed = {p for n in graph.nodes if n.op != "getelementptr" for p in n.parents}
+        self._data = [
+            (parent, node)
+            for node in graph.nodes
+            if node.op != "getelementptr" or node in needed
+            for parent in dict.fromkeys(node.parents)
+            if parent.op not in _INLINE
+        ]
+        self._memory = {
+            (each.earlier, each.later): each.is_certain
+            for each in memory_edges(graph)
+            if each.earlier.instruction is not each.later.instruction
+        }
+        joined = {end for edge in self._data for end in edge}
+        self.nodes = [
+            node
+            for node in graph.nodes
+            if node in joined
+            or (node.instruction and node.args and node.op not in ("getelementptr", "br", "ret"))
+            or (node.op in ("call", "opaque") and node.instruction)
+        ]
+
+    def around(self, roots: Sequence[Node], depth: int | None) -> list[Node]:
+        certain = [pair for pair, is_certain in self._memory.items() if is_certain]
+        own = [(p, n) for n in roots for p in n.parents if p.op not in _INLINE]
+        self._data = list(dict.fromkeys([*self._data, *own]))
+        return list(slice_of([*self._data, *certain], roots, depth))
+
+    def draw(
+        self, picture: Graph, nodes: Sequence[Node], roots: Sequence[Node], limit: int = MAX_NODES
+    ) -> dict[Node, drawn.Node]:
+        picture.truncated |= len(nodes) > limit or self._wires.graph.is_truncated
+        bold = set(roots)
+        shown = {n: picture.add(self._node(n, is_root=n in bold)) for n in nodes[:limit]}
+        for tail, head in self._data:
+            if tail in shown and head in shown:
+                is_back = labels.is_back_edge(_value_of(tail), head.instruction, self._blocks.order)
+                picture.edges.append(Edge(shown[tail], shown[head], ranks=not is_back))
+        memory = {
+            (t, h): sure for (t, h), sure in self._memory.items() if t in shown and h in shown
+        }
+        memory = labels.thinned(memory, self._data, self._wires.graph.nodes)
+        loose = [pair for pair, is_certain in memory.items() if not is_certain]
+        if len(loose) > _MAX_LOOSE:  # One edge then stands for all between two instructions.
+            firsts = {(t.instruction, h.instruction): (t, h) for t, h in reversed(loose)}
+            memory = {pair: True for pair, is_certain in memory.items() if is_certain}
+            memory |= dict.fromkeys(list(firsts.values())[-limit:], False)
+            picture.truncated |= len(firsts) > limit
+        for (tail, head), is_certain in memory.items():
+            style = labels.memory_style(is_certain=is_certain)
+            picture.edges.append(Edge(shown[tail], shown[head], tone=labels.MEMORY, style=style))
+        return shown
+
+    def _node(self, node: Node, *, is_root: bool) -> drawn.Node:
+        value, name = _value_of(node), name_of(node)
+        formula = labels.clipped(self._formulas.of(node), _WIDTH)
+        lane = node.lane or 0
+        is_lane = value is not None and self._wires.slots(value).get(lane) is node
+        if node.op == "phi":
+            incoming = ", ".join(name_of(each) or self._formulas.of(each) for each in node.args[:4])
+            formula = labels.clipped(f"phi({incoming})", _WIDTH)
+        elif node.op in ("opaque", "alloca") and value:
+            name, formula = "", labels.heading(self._fn, value)
+        elif node.op == "result":
+            formula = name
+        elif node.op == "load":
+            formula = f"load {formula}"
+        text = f"{name} = {formula}" if name and name != formula and is_lane else formula
+        tone = Tone.FAULT if node in self._fn.derive(Poison) else labels.node_tone(node)
+        return drawn.Node(
+            [[Cell(text, bold=is_root)]],
+            labels.place_of(self._fn, value),
+            tone,
+            self._blocks.cluster(value),
+            focus_of(value, node.lane if is_lane else None) if value else "",
+        )
+
+
+def _build(fn: FunctionFacts, request: GraphRequest) -> Graph:
+    picture, side = Graph(labels.title(fn, "scalarized lanes", request)), Scalarized(fn)
+    roots = roots_of(fn, request.focus) if request.focus else []
+    side.draw(picture, side.around(roots, request.depth) if request.focus else side.nodes, roots)
+    labels.add_legend(picture)
+    return picture
+
+
+SCALARIZED = GraphKind(
+    "scalarized",
+    "A node for each lane, with shuffles bypassed and addresses merged",
+    _build,
+    is_vector_code,
+)
