@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, wraps
+from functools import wraps
 from typing import NamedTuple
 
 from lanelens.amx.flow.trace import Trace
@@ -36,6 +36,8 @@ class Fault:
     severity: Severity | None = None
 
 
+Path = tuple[Instruction, ...]
+"""The calls that lead to an instruction, and then the instruction."""
 Check = Callable[[Trace], Iterable[Fault]]
 CHECKS: dict[str, Check] = {}
 """Of the rules that read the trace, by id."""
@@ -57,67 +59,55 @@ def traced(rule_id: str, severity: Severity) -> Callable[[Check], Rule]:
 
 def causes(fn: FunctionFacts, check: Check) -> list[list[Fault]]:
     """The faults that this function must answer for, grouped by cause."""
-    faults = fn.derive(_runner(check))
     groups: dict[Hashable, list[Fault]] = {}
-    for fault in faults:
-        groups.setdefault(fault.cause, []).append(fault)
-    optional = _optional_frames(fn.derive(trace_of), faults)
-    kept = (
-        [
-            fault
-            for fault in group
-            if fault.site.frame not in optional and not _is_callees_own(fault.site, check)
-        ]
-        for group in groups.values()
-    )
-    return list(filter(None, kept))
+    paths: dict[FunctionFacts, set[Path]] = {}
+
+    def is_callees_own(site: Site) -> bool:
+        """Whether a callee on the way has this fault whoever calls it, and so reports it."""
+        chain, path = site.chain(), path_of(site)
+        for depth in range(1, len(chain)):
+            callee = chain[depth].frame.fn
+            if callee not in paths:
+                paths[callee] = {path_of(each.site) for each in faults_of(callee, check)}
+            if path[depth:] in paths[callee]:
+                return True
+        return False
+
+    for fault in faults_of(fn, check):
+        if not is_callees_own(fault.site):
+            groups.setdefault(fault.cause, []).append(fault)
+    return list(groups.values())
 
 
-@cache
-def _runner(check: Check) -> Callable[[FunctionFacts], list[Fault]]:
-    return lambda fn: list(check(fn.derive(trace_of)))
+def faults_of(fn: FunctionFacts, check: Check) -> list[Fault]:
+    """With those in its callees."""
+    return unavoidable(fn.derive(trace_of), check)
 
 
-def path_of(site: Site) -> tuple[Instruction, ...]:
+def path_of(site: Site) -> Path:
     return tuple(each.instruction for each in site.chain())
 
 
-def _is_callees_own(site: Site, check: Check) -> bool:
-    """Whether a callee on the way has this fault whoever calls it, and so reports it itself."""
-    chain, path = site.chain(), path_of(site)
-    return any(
-        path_of(fault.site) == path[depth:]
-        for depth in range(1, len(chain))
-        for fault in chain[depth].frame.fn.derive(_runner(check))
-    )
-
-
-def _optional_frames(trace: Trace, faults: Sequence[Fault]) -> set[Frame]:
-    """The callees with faults that can also multiply and return without meeting one.
+def unavoidable(trace: Trace, check: Check) -> list[Fault]:
+    """Leaves out the faults of a callee that can also multiply and return without meeting one.
 
     A general helper has paths for other callers, under conditions that this one may rule out.
     """
+    faults = list(check(trace))
     faulty: dict[Frame, set[Block]] = {}
     for fault in faults:
         for site in fault.site.chain()[1:]:
             faulty.setdefault(site.frame, set()).add(site.instruction.block)
-    if not faulty:
-        return set()
-    avoidable = {frame for frame, blocks in faulty.items() if _works_without(trace, frame, blocks)}
-    return {
-        fault.site.frame
-        for fault in faults
-        if any(site.frame in avoidable for site in fault.site.chain())
-    }
+    work: dict[Frame, list[tuple[Kind, Block]]] = {frame: [] for frame in faulty}
+    for step in trace.steps if faulty else ():
+        for site in step.site.chain():
+            if site.frame in work and step.call.touches_data:
+                work[site.frame].append((step.call.kind, site.instruction.block))
+    optional = {frame for frame in faulty if _works_without(frame, work[frame], faulty[frame])}
+    return [each for each in faults if not any(s.frame in optional for s in each.site.chain())]
 
 
-def _works_without(trace: Trace, frame: Frame, avoided: set[Block]) -> bool:
-    work = [
-        (step.call.kind, site.instruction.block)
-        for step in trace.steps
-        for site in step.site.chain()
-        if site.frame is frame and step.call.touches_data
-    ]
+def _works_without(frame: Frame, work: Sequence[tuple[Kind, Block]], avoided: set[Block]) -> bool:
     blocks = {block for kind, block in work if kind is Kind.DOT} or {block for _, block in work}
     cfg = frame.fn.function.cfg
 

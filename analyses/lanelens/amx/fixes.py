@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from lanelens.amx.faults import CHECKS, Fault, Repair, causes, path_of
+from lanelens.amx.faults import CHECKS, Fault, Path, Repair, causes, path_of, unavoidable
 from lanelens.amx.flow.constants import Patches
 from lanelens.amx.flow.integers import Literal, Number, signed
 from lanelens.amx.flow.trace import Trace
@@ -21,8 +21,8 @@ from lanelens.ir.types import IntType
 from lanelens.ir.values import ByteString, Operand
 
 _MOST_TRIALS = 4
-_Place = tuple[str, tuple[Instruction, ...]]
-"""A rule, and the calls that lead to its fault."""
+_Place = tuple[str, Path]
+"""A rule, and where it finds a fault."""
 
 
 def actions(fn: FunctionFacts, span: Span) -> Iterator[Action]:
@@ -43,7 +43,7 @@ def _literal(field: Field) -> Literal | None:
 def _faults(trace: Trace) -> dict[_Place, list[Repair]]:
     found: dict[_Place, list[Repair]] = {}
     for rule_id, check in CHECKS.items():
-        for fault in check(trace):
+        for fault in unavoidable(trace, check):
             found.setdefault((rule_id, path_of(fault.site)), []).extend(fault.repairs)
     return found
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from lanelens.amx.faults import CHECKS
+from lanelens.amx.faults import CHECKS, faults_of
 from lanelens.amx.flow.configuration import Configuration
 from lanelens.amx.flow.trace import Step
 from lanelens.amx.flow.unit import Released
@@ -70,7 +70,7 @@ class _Drawing:
         self._clusters: dict[Hashable, Cluster] = {}
         self._faults: dict[Site, dict[str, None]] = {}
         for rule_id, check in CHECKS.items():
-            for fault in check(trace):
+            for fault in faults_of(fn, check):
                 self._faults.setdefault(fault.site, {})[rule_id] = None
         self._numbers = {s.site: n for n, s in enumerate((s for s in trace.steps if s.loaded), 1)}
         self.nodes = {step: self.graph.add(self._node(step)) for step in trace.steps}
@@ -139,17 +139,12 @@ class _Drawing:
             for writer in in_order(use.writers & self._at.keys()):
                 is_forward = self._times[writer] < step.time
                 has_input |= is_forward
-                is_indirect = step.call.is_managed and (use.tile is None or use.tile.vector)
                 edges.append(
                     Edge(
                         self._at[writer],
                         node,
                         head_port=index if len(step.uses) > 1 else None,
-                        label="next round"
-                        if not is_forward
-                        else "as a vector"
-                        if is_indirect
-                        else "",
+                        label="" if is_forward else "next round",
                         style="solid" if is_forward else "dashed",
                         ranks=is_forward,
                     )

@@ -25,6 +25,7 @@ Patches = Mapping[Operand, int]
 _REPLACEABLE = ("weak", "linkonce", "common", "extern_weak", "externally_initialized")
 _LARGEST_TABLE = 256
 _LARGEST_VALUE = 128
+_LONGEST_RUN = 4096
 
 
 def is_final(attributes: Attributes) -> bool:
@@ -120,17 +121,25 @@ class Constants:
                 pending += [(member, at + offset) for member, offset in reversed(members)]
             elif max(at, start) >= min(end, start + size):
                 continue
+            elif isinstance(value, ByteString) and len(value.data) == end - at:
+                first, last = max(at, start) - at, min(end, start + size, start + _LONGEST_RUN) - at
+                if first < last:
+                    found.append(self._run_of(owner, operand, value.data, range(first, last), at))
             elif content := self._content(owner, operand, end - at):
                 found.append(Cell(at, end, content, self._scope.note(owner, operand.span)))
         return window(tuple(found), start, size)
+
+    def _run_of(self, owner: str, string: Operand, data: bytes, part: range, at: int) -> Cell:
+        if string in self._patches:
+            data = self._patches[string].to_bytes(len(data), "little")
+        value = int.from_bytes(data[part.start : part.stop], "little")
+        number = Number(value, 8 * len(part), Literal(owner, string, part.start, len(part)))
+        return Cell(at + part.start, at + part.stop, number, self._scope.note(owner, string.span))
 
     def _content(self, owner: str, operand: Operand, size: int) -> Number | Pointer | Fill | None:
         value = operand.value
         if isinstance(value, Zero):
             return Fill(0)
-        if isinstance(value, ByteString) and len(value.data) == size:
-            number = self._patches.get(operand, int.from_bytes(value.data, "little"))
-            return Number(number, 8 * size, Literal(owner, operand, 0, size))
         is_whole_bytes = isinstance(value, IntConstant) and operand.type == IntType(8 * size)
         if is_whole_bytes or isinstance(operand.type, PointerType):
             known = self.value(owner, operand)

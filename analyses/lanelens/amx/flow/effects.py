@@ -1,6 +1,7 @@
 """What intrinsics do: the tile instructions, and those that move bytes."""
 
 from dataclasses import replace
+from math import prod
 
 from lanelens.amx.flow import integers
 from lanelens.amx.flow.configuration import SIZE, Configuration
@@ -14,6 +15,7 @@ from lanelens.amx.flow.values import (
     Fill,
     Known,
     Pointer,
+    Region,
     Saved,
     Shape,
     Site,
@@ -53,6 +55,16 @@ def run_intrinsic(machine: Machine, call: Call, name: str) -> Known | None:
     elif family not in _HARMLESS and any(isinstance(o.type.scalar, PointerType) for o in operands):
         machine.clobber(call)
     return None
+
+
+def run_calloc(machine: Machine, call: Call) -> Known | None:
+    """The optimiser makes `calloc` of a `malloc` that is then cleared."""
+    size = prod(machine.number(each) or 0 for each in call.operands)
+    if len(call.operands) != 2 or not size or not isinstance(call.type, PointerType):
+        return None
+    region = Region(call.name, Storage.FOREIGN)
+    machine.state.memory.set(region, (Cell(0, size, Fill(0), machine.frame.fn.note(call.span)),))
+    return Pointer(region, 0)
 
 
 def run_cast(machine: Machine, cast: Instruction, source: Operand) -> Known | None:

@@ -29,7 +29,7 @@ from lanelens.amx.flow.values import (
 from lanelens.core.findings import Note
 from lanelens.ir.instructions import Alloca, Compare, GetElementPtr, Instruction, MemoryAccess
 from lanelens.ir.types import IntType, PointerType, Type
-from lanelens.ir.values import Constant, Operand, Value, Zero, as_unsigned, element_of
+from lanelens.ir.values import Constant, Operand, Unresolved, Value, Zero, as_unsigned, element_of
 
 _MOST_LANES = 64
 _LARGEST_SCALAR = 8
@@ -105,6 +105,8 @@ class Machine:
     def read(self, operand: Operand) -> Known | None:
         if isinstance(operand.value, Constant):
             return self.run.constants.value(self._name, operand)
+        if isinstance(operand.value, Unresolved):  # A slip for any name at all.
+            self.run.escapes.add(self.run.regions.values())
         return self.values.get(operand.value)
 
     def number(self, operand: Operand) -> int | None:

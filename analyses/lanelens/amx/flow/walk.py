@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lanelens.amx.flow.cells import join_cells
 from lanelens.amx.flow.constants import Constants, Patches, is_final
-from lanelens.amx.flow.effects import run_cast, run_intrinsic, run_tile_call
+from lanelens.amx.flow.effects import run_calloc, run_cast, run_intrinsic, run_tile_call
 from lanelens.amx.flow.machine import Machine, Run, State, through_memory
 from lanelens.amx.flow.trace import Trace
 from lanelens.amx.flow.unit import Released, Unit
@@ -269,7 +269,7 @@ class _Walk:
             machine.clobber(call)
             machine.state.unit = Unit(reset=machine.state.unit.reset)
             self._run.unknown_calls += 1
-            return True, None
+            return True, run_calloc(machine, call) if name == "@calloc" else None
         arguments = [through_memory(machine.read(each)) for each in call.operands]
         for index, operand in enumerate(call.operands):
             if "byval" in operand.attributes and (of := operand.attributes.type):
