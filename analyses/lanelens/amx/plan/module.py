@@ -7,6 +7,7 @@ from lanelens.core.facts import Scope
 from lanelens.ir.attributes import Attributes
 from lanelens.ir.entities import Function, Signature
 from lanelens.ir.instructions import Call, Instruction
+from lanelens.ir.keywords import FUNCTION_ATTRIBUTES
 from lanelens.ir.names import canonical
 from lanelens.ir.types import METADATA, VOID
 
@@ -49,11 +50,7 @@ def module_around(scope: Scope, name: str, function: str, triple: str) -> str:
 
 def _declaration(scope: Scope, name: str) -> str:
     """Empty for a local name."""
-    if name.startswith("#"):
-        return (
-            f"attributes {name} = {{ {attribute_text(scope.expand(Attributes(groups=(name,))))} }}"
-        )
-    if name.startswith("%"):
+    if name.startswith(("#", "%")):
         source = scope.source(name) or ""
         return re.sub(rf"({_STRING})|;[^\n]*", lambda found: found[1] or "", source).strip()
     if signature := scope.signature(name):
@@ -86,5 +83,5 @@ def attribute_text(attributes: Attributes) -> str:
     return " ".join(
         f'{key}="{value}"' if value else key
         for key, value in attributes.entries.items()
-        if key.startswith('"') or not value
+        if key.startswith('"') or (key in FUNCTION_ATTRIBUTES and not value)
     )

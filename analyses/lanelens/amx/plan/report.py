@@ -20,7 +20,16 @@ from lanelens.worker.client import Failure, Limits, call
 
 _TRIPLE = "x86_64-unknown-linux-gnu"
 _LIMITS = Limits(seconds=60)
-_AGAINST_OPTNONE = ("alwaysinline", "optsize", "minsize", "optdebug", "inlinehint")
+_DROPPED = (
+    "alwaysinline",
+    "optsize",
+    "minsize",
+    "optdebug",
+    "comdat",
+    "unnamed_addr",
+    "local_unnamed_addr",
+)
+"""What `optnone` forbids, and what concerns only the linker."""
 _PREAMBLE = """\
 ; The O0 tile plan of {name}. This is a read-only view: it passes LLVM's verifier, but
 ; today's llc cannot compile ldtilecfg.internal.
@@ -133,7 +142,7 @@ def _module(
 def _header(fn: FunctionFacts) -> str:
     """`optnone` keeps llc from making the tiles volatile a second time."""
     function, signature = fn.function, fn.function.signature
-    entries = {k: v for k, v in fn.attributes.entries.items() if k not in _AGAINST_OPTNONE}
+    entries = {k: v for k, v in fn.attributes.entries.items() if k not in _DROPPED}
     features = [
         *entries.get('"target-features"', "").split(","),
         *fn.scope.target.features.split(","),

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from lanelens.amx.flow.integers import CASTS
 from lanelens.amx.intrinsics import REGISTERS, TileCall, Usage
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Problem, Severity
 from lanelens.core.rules import rule
-from lanelens.ir.instructions import Alloca, Block, Call, Instruction, MemoryAccess, Phi
+from lanelens.ir.instructions import INVALID, Alloca, Block, Call, Instruction, Phi
 from lanelens.ir.types import X86_AMX, IntType
 from lanelens.ir.values import Value
 
@@ -29,8 +30,9 @@ def shape_defined_late(fn: FunctionFacts) -> Iterator[Problem]:
     a shape is not there yet, it stops with "Failed to config tile register". Read all shapes
     first. In C, that means copying them from a struct or pointer into local variables.
 
-    This comes from running llc 22. `optnone` functions are not checked, and neither are loads from
-    the stack, which the optimiser removes.
+    A shape that is merely computed that late is reported as information, since llc can move some
+    arithmetic up. `optnone` functions are not checked, and neither are loads from the stack, which
+    the optimiser removes. All of this comes from running llc 22.
 
     ```llvm
     define void @clear(ptr %out, ptr %size) "target-features"="+amx-tile" {
@@ -67,22 +69,25 @@ def shape_defined_late(fn: FunctionFacts) -> Iterator[Problem]:
         if (first := earliest.get(source.block))
         and (first.block is not source.block or first.index < source.index)
     ]
-    if late:
-        definition, source, first = late[0]
-        how = "loaded" if source.opcode == "load" else "returned by a call"
-        notes = [fn.note(each.span, f"{each.name} comes too late") for _, each, _ in late]
-        notes.insert(1, fn.note(first.span, "the configuration must be complete before this"))
-        notes += [
-            fn.note(d.call.span, "this shape is late too")
-            for d, _, _ in late
-            if d is not definition
-        ]
-        yield Problem(
-            definition.call.span,
-            f"this shape needs {source.name}, which is {how} after the first tile instruction; llc "
-            'above -O0 stops with "Failed to config tile register", so get it earlier',
-            tuple(dict.fromkeys(notes)),
-        )
+    fetched = [each for each in late if _is_fetched(each[1])]
+    late = [each for each in fetched if not _reads_stack(each[1])] if fetched else late
+    if not late:
+        return
+    definition, source, first = late[0]
+    how = "loaded" if source.opcode == "load" else "returned by a call" if fetched else "computed"
+    notes = [fn.note(each.span, f"{each.name} comes too late") for _, each, _ in late]
+    notes.insert(1, fn.note(first.span, "the configuration must be complete before this"))
+    notes += [
+        fn.note(d.call.span, "this shape is late too") for d, _, _ in late if d is not definition
+    ]
+    yield Problem(
+        definition.call.span,
+        f"this shape needs {source.name}, which is {how} after the first tile instruction; llc "
+        f'above -O0 {"stops" if fetched else "may stop"} with "Failed to config tile register", '
+        "so get it earlier",
+        tuple(dict.fromkeys(notes)),
+        None if fetched else Severity.INFORMATION,
+    )
 
 
 def _earliest_tile_calls(fn: FunctionFacts) -> dict[Block, Instruction]:
@@ -97,29 +102,33 @@ def _earliest_tile_calls(fn: FunctionFacts) -> dict[Block, Instruction]:
 
 
 def _sources(pending: list[Value], seen: set[Value]) -> Iterator[Instruction]:
-    """The loads and calls that some integers are computed from."""
+    """The instructions that some integers are computed by. Casts are free, and PHIs end it."""
     while pending:
         value = pending.pop()
         if value in seen or not isinstance(value, Instruction) or isinstance(value, Phi):
             continue
         seen.add(value)
-        if isinstance(value, MemoryAccess):
-            if not _is_on_stack(value.pointer.value):
-                yield value
-        elif isinstance(value, Call) and not (value.callee_name or "").startswith("@llvm."):
+        if value.opcode not in (*CASTS, "freeze", INVALID):
             yield value
-        else:
+        if not _is_fetched(value):
             pending += [each.value for each in value.operands if isinstance(each.type, IntType)]
 
 
-def _is_on_stack(pointer: Value) -> bool:
-    """Or reached from the stack, as everything is in IR that has not been optimised yet."""
+def _is_fetched(value: Instruction) -> bool:
+    """Whether llc cannot move it up."""
+    if isinstance(value, Call):
+        return not (value.callee_name or "").startswith("@llvm.")
+    return value.opcode == "load"
+
+
+def _reads_stack(load: Value) -> bool:
+    """Or what is reached from the stack, as everything is in IR that is not optimised yet."""
     seen = set()
-    while isinstance(pointer, Instruction) and pointer not in seen:
-        seen.add(pointer)
-        if pointer.opcode in ("getelementptr", "bitcast", "load"):
-            pointer = pointer.operands[0].value
-    return isinstance(pointer, Alloca)
+    while isinstance(load, Instruction) and load not in seen:
+        seen.add(load)
+        if load.opcode in ("getelementptr", "bitcast", "load"):
+            load = load.operands[0].value
+    return isinstance(load, Alloca)
 
 
 @rule("amx/too-many-shapes", Severity.WARNING)
