@@ -86,6 +86,10 @@ class ModuleIndex:
         self._chunks = chunks
         self._known_types = known_types
 
+    def prepare(self) -> object:
+        """Does now the scan that the first question would set off."""
+        return self.types
+
     @property
     def symbols(self) -> Mapping[str, int]:
         """The chunk of each name's first definition."""

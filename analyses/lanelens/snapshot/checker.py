@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
-from threading import Event, RLock
+from threading import Event, RLock, Thread
 from typing import Any
 
 from lanelens.core.analysis import Lens
@@ -31,6 +31,7 @@ from lanelens.snapshot.shown import Shown, select
 from lanelens.worker.jobs import Job
 
 _MAX_URGENT = 64
+_SMALL_FILE_CHUNKS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +104,9 @@ class Checker:
     def confirm_edited(self, seconds: float) -> None:
         """What the user is looking at. In a small file, what depends on it too."""
         deadline, count = time.monotonic() + seconds, len(self._confirmed)
-        for index in self._edited[:_MAX_URGENT] + list(range(count if count <= _MAX_URGENT else 0)):
+        for index in self._edited[:_MAX_URGENT] + list(
+            range(count if count <= _SMALL_FILE_CHUNKS else 0)
+        ):
             if not self._confirmed[index]:
                 self.confirm(index)
                 if time.monotonic() > deadline:
@@ -124,6 +127,8 @@ class Checker:
     def finish(self) -> None:
         """Everything, waiting for the worker. LLVM goes first: what it accepts needs no parse."""
         for section, module in enumerate(self.world.document.index.modules):
+            if len(module.section.chunks) > _SMALL_FILE_CHUNKS:  # Indexing fills the wait for LLVM.
+                Thread(target=module.prepare, daemon=True).start()
             self.ask_llvm(section)
             for index in module.section.chunks:
                 self.confirm(index, waits=True)
