@@ -62,7 +62,7 @@ def _listing(function: Function, block: Block) -> str:
 
     body = block.instructions
     if len(body) <= _MAX_LINES:
-        return "".join(f"{line(each)}\n" for each in body).removesuffix("\n" * (len(body) > 1))
+        return "\n".join(map(line, body))
     head, tail = body[: _MAX_LINES - 4], body[-3:]
     return "\n".join([*map(line, head), f"... {len(body) - len(head) - 3} more", *map(line, tail)])
 
