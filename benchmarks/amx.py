@@ -12,7 +12,8 @@ from pathlib import Path
 
 from lanelens import Settings, Snapshot
 
-sys.path[0] = str(Path(__file__).parent.parent / "tests")  # Or `amx` would be this script.
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.remove(str(Path(__file__).resolve().parent))  # Or `amx` would be this script.
 
 from amx.compiled import KERNELS, LEVELS, compile_kernel, mutants, warnings
 
