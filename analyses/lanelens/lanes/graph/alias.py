@@ -37,8 +37,10 @@ _PRIVATE = ("noalias", "alloca")
 class Objects:
     """What the pointers of one function are based on."""
 
-    def __init__(self, graph: LaneGraph) -> None:
+    def __init__(self, graph: LaneGraph, header: LaneGraph | None = None) -> None:
+        """`header` is the twin whose argument attributes hold, if not the function's own."""
         self._graph = graph
+        self._arguments = (header or graph).fn.function.arguments
         self._roots: dict[Node, Roots] = {}
         self._escaped: set[Root] | None = None
 
@@ -94,7 +96,7 @@ class Objects:
 
     def _root(self, node: Node) -> Root:
         if node.op == "argument":
-            said = node.detail.attributes
+            said = self._arguments[node.detail.index].attributes
             is_alone = "noalias" in said or "byval" in said
             return Root("noalias" if is_alone else "argument", (node.detail.index, node.lane))
         if node.op == "alloca":

@@ -16,6 +16,7 @@ from lanelens.ir.instructions import (
     Phi,
 )
 from lanelens.ir.keywords import BINARY, CASTS
+from lanelens.ir.layout import DataLayout
 from lanelens.ir.types import I1, VOID, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.ir.values import InlineAsm
 from lanelens.lanes.graph import accesses, intrinsics, promises
@@ -28,6 +29,7 @@ from lanelens.lanes.graph.builder import (
     require,
 )
 from lanelens.lanes.graph.effects import effects_of
+from lanelens.lanes.graph.layouts import layout_of
 from lanelens.lanes.graph.nodes import Effects, LaneGraph, Lanes, Node, Route, Slot
 
 _CAST_KINDS: dict[str, tuple[type[Type], type[Type]]] = {
@@ -50,7 +52,11 @@ def lane_graph(fn: FunctionFacts) -> LaneGraph:
 
 
 def _build(fn: FunctionFacts) -> LaneGraph:
-    b, function = Builder(fn), fn.function
+    return build(fn, layout_of(fn.scope))
+
+
+def build(fn: FunctionFacts, layout: DataLayout) -> LaneGraph:
+    b, function = Builder(fn, layout), fn.function
     graph = b.graph
     for argument in function.arguments:
         said = promises.of_attributes(argument.attributes)

@@ -5,6 +5,7 @@ from typing import Any
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Block, Instruction
+from lanelens.ir.layout import DataLayout
 from lanelens.ir.metadata import Metadata
 from lanelens.ir.types import (
     VOID,
@@ -85,10 +86,10 @@ def address_of(pointer: Node) -> Address:
 
 
 class Builder:
-    def __init__(self, fn: FunctionFacts) -> None:
+    def __init__(self, fn: FunctionFacts, layout: DataLayout) -> None:
         self.fn = fn
-        self.layout = fn.scope.layout
-        self.graph = LaneGraph(fn)
+        self.layout = layout
+        self.graph = LaneGraph(fn, layout)
         self.instruction: Instruction | None = None
         self.made: list[Node] = self.graph.leaves
         """Where new nodes go."""

@@ -90,7 +90,7 @@ class _Finder:
     def __init__(self, graph: LaneGraph) -> None:
         self._objects = Objects(graph)
         self._tags = TagReader(graph.fn.scope)
-        self._layout = graph.fn.scope.layout
+        self._layout = graph.layout
         self._places: dict[Node, tuple[_Family, int, int]] = {}
 
     def edges_to(self, node: Node, history: list[Node]) -> Iterator[MemoryEdge]:

@@ -78,6 +78,10 @@ def expand(b: Builder, call: Call) -> Lanes:
     return lanes
 
 
+def is_library_function(name: str) -> bool:
+    return name in _LIBM
+
+
 def _library_function(b: Builder, call: Call) -> str:
     """LLVM takes a C maths function that cannot set `errno` for the intrinsic."""
     callee = call.callee_name or ""

@@ -36,6 +36,7 @@ from typing import Any, NamedTuple
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Block, Instruction
+from lanelens.ir.layout import DataLayout
 from lanelens.ir.types import Type
 from lanelens.ir.values import Operand, Value
 
@@ -170,6 +171,7 @@ class Route(NamedTuple):
 @dataclass(eq=False, repr=False)
 class LaneGraph:
     fn: FunctionFacts
+    layout: DataLayout
     nodes: list[Node] = field(default_factory=list)
     """All of them, by `number`. Operands come before their users, except those of a `phi`."""
     leaves: list[Node] = field(default_factory=list)

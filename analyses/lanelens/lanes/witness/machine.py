@@ -1,0 +1,410 @@
+"""Runs a lane graph on one input."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lanelens.ir.instructions import Block, Call
+from lanelens.ir.types import FloatType, IntType, PointerType, Type
+from lanelens.lanes.graph.alias import TagReader
+from lanelens.lanes.graph.builder import signed
+from lanelens.lanes.graph.nodes import LaneGraph, Node, Promise
+from lanelens.lanes.semantics.floats import format_of
+from lanelens.lanes.semantics.operations import Meaning, broken_by, fast_math, meaning_of
+from lanelens.lanes.witness.arithmetic import Arithmetic, Mode
+from lanelens.lanes.witness.inputs import Inputs, key_of
+from lanelens.lanes.witness.memory import Memory
+from lanelens.lanes.witness.values import (
+    LOOSE,
+    POISON,
+    WILD,
+    Cell,
+    InconclusiveError,
+    Object,
+    Pointer,
+    Special,
+    UndefinedError,
+    Vague,
+    Value,
+)
+
+_INERT = ("lifetime.", "sideeffect", "pseudoprobe", "experimental.noalias.", "donothing")
+_SPARE_STEPS = 3000
+
+
+class Called(NamedTuple):
+    node: Node
+    callee: Hashable
+    arguments: list[Value]
+    memory: Memory | None
+    """As the callee can see it."""
+
+
+@dataclass(eq=False)
+class Program:
+    """A lane graph, with what all its runs share."""
+
+    graph: LaneGraph
+    mode: Mode = field(default_factory=Mode)
+    untraced: frozenset[str] = frozenset()
+    """Callees that may stand for one another, such as `sinf` and its vector variant."""
+    checks_aliasing: bool = False
+    meanings: dict[Node, Meaning] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.tags = TagReader(self.graph.fn.scope)
+
+
+class Run:
+    """`execute` raises `UndefinedError` or `InconclusiveError`."""
+
+    def __init__(self, program: Program, inputs: Inputs) -> None:
+        self.program, self.inputs = program, inputs
+        self.values: dict[Node, Value] = {}
+        """The last value of each node."""
+        self.sources: dict[Node, Node] = {}
+        """For a PHI lane, a `select` or a load, the node whose value it last passed on."""
+        self.memory = Memory(inputs, is_scalar=program.mode.is_scalar)
+        self.calls: list[Called] = []
+        self.exit: Node | None = None
+        self.results: list[Value] = []
+        self.steps = 0
+        self.has_chosen = False
+        """A value was picked for `undef` or `freeze`, which compiled code need not pick too."""
+        self.arithmetic = Arithmetic(program.mode)
+        self._is_scalar = program.mode.is_scalar
+        self._layout = program.graph.layout
+        self._keys: dict[Node, Hashable] = {}
+
+    def execute(self) -> None:
+        graph = self.program.graph
+        self._run(graph.leaves)
+        block: Block | None = graph.fn.function.blocks[0]
+        before: Block | None = None
+        limit = 4 * len(graph.nodes) + _SPARE_STEPS
+        while block is not None:
+            if self.steps > limit:
+                raise InconclusiveError
+            nodes = graph.blocks[block]
+            phis = [each for each in nodes if each.op == "phi"]
+            picked = [each.args[each.detail.index(before)] for each in phis]
+            incoming = [self.values[each] for each in picked]
+            for phi, source, value in zip(phis, picked, incoming, strict=True):
+                self.values[phi], self.sources[phi] = self._flagged(phi, value), source
+            self._run(nodes[len(phis) :])
+            before, block = block, self._successor(block, nodes[-1])
+
+    def _run(self, nodes: list[Node]) -> None:
+        values = self.values
+        self.steps += len(nodes)
+        for node in nodes:
+            value = _STEPS.get(node.op, Run._arithmetic)(self, node, [values[a] for a in node.args])
+            if value is not None:
+                values[node] = self._promised(node, node.type, value) if node.promises else value
+
+    def _successor(self, block: Block, last: Node) -> Block | None:
+        targets = self.program.graph.fn.function.cfg.successors[block]
+        opcode = block.instructions[-1].opcode
+        if opcode == "ret":
+            return None
+        if opcode == "unreachable":
+            raise UndefinedError(last, "is reached")
+        if opcode not in ("br", "switch", "invoke"):
+            raise InconclusiveError
+        if opcode == "invoke" or not last.args:
+            return targets[0]
+        condition, *cases = (self.values[each] for each in last.args)
+        self._definite(last, condition, "branches on poison")
+        if opcode == "br":
+            return targets[0 if condition else 1]
+        return targets[cases.index(condition) + 1 if condition in cases else 0]
+
+    def _definite(self, node: Node, value: Value, what: str) -> None:
+        if value is POISON:
+            raise UndefinedError(node, what)
+        if isinstance(value, Special):
+            raise InconclusiveError
+
+    def _promised(self, node: Node, of: Type, value: Value) -> Value:
+        for promise in node.promises:
+            if promise.kind == "noundef" or promise.kind.startswith("dereferenceable"):
+                self._definite(node, value, f"has a poison value despite '{promise.kind}'")
+                if promise.numbers:
+                    self.memory.locate(node, value, 0, promise.numbers[0], 1)
+            elif value is POISON:
+                continue
+            elif (is_broken := self._breaks(promise, of, value)) is None:
+                value = WILD
+            elif is_broken:
+                self.arithmetic.causes[node] = f"the value breaks '{promise.kind}'"
+                value = POISON
+        return value
+
+    def _breaks(self, promise: Promise, of: Type, value: Value) -> bool | None:
+        test = broken_by(promise, of)
+        if test and test.apply and isinstance(value, int):
+            is_open = isinstance(value, Vague) and promise.numbers[0] & 99 not in (0, 3, 96, 99)
+            return None if is_open else bool(test.apply(value))
+        if isinstance(value, Pointer) and promise.kind == "align":
+            return not self.memory.is_aligned(value, promise.numbers[0])
+        if isinstance(value, Pointer) and promise.kind == "nonnull":
+            return value[:2] == (None, 0)
+        return None
+
+    def _arithmetic(self, node: Node, operands: list[Value]) -> Value:
+        meaning = self.program.meanings.get(node)
+        source = node.args[0].type
+        if isinstance(source, PointerType):
+            source = IntType(self._layout.pointer_bits(source.address_space))
+            operands = self._addresses(operands, source.bits)
+        if meaning is None:
+            meaning = self.program.meanings[node] = meaning_of(node, source)
+        if node.op == "reduce":
+            return self.arithmetic.reduce(node, meaning, operands)
+        return self.arithmetic.run(node, meaning, operands[: meaning.arity])
+
+    def _addresses(self, operands: list[Value], bits: int) -> list[Value]:
+        numbers: list[Value] = []
+        for each in operands:
+            if not isinstance(each, Pointer):
+                numbers.append(each)
+            elif each.object and each.object.is_local:
+                numbers.append(LOOSE)
+            else:
+                base = self.inputs.address(each.object, is_final=False) if each.object else 0
+                numbers.append((base + each.offset) % (1 << bits))
+        return numbers
+
+    def _constant(self, node: Node, _: list[Value]) -> Value:
+        return Pointer(None, 0) if isinstance(node.type, PointerType) else int(node.detail)
+
+    def _argument(self, node: Node, _: list[Value]) -> Value:
+        twin, value = self.inputs.arguments[key_of(node)]
+        is_new = "noalias" in node.detail.attributes and "noalias" not in twin.detail.attributes
+        return value._replace(via=node.number) if is_new and isinstance(value, Pointer) else value
+
+    def _global(self, node: Node, _: list[Value]) -> Value:
+        variable = self.program.graph.fn.scope.variable(node.detail)
+        if variable and (
+            variable.kind in ("alias", "ifunc") or "extern_weak" in variable.attributes
+        ):
+            return LOOSE
+        return Pointer(self.inputs.variable(node.detail, self.program.graph), 0)
+
+    def _any(self, node: Node, _: object = None) -> Value:
+        """The scalar side must be wrong for every value, the vector side for just one."""
+        if self._is_scalar or not isinstance(node.type, IntType | FloatType):
+            return LOOSE
+        self.has_chosen, source = True, self.inputs.random
+        return source.choice([0, -1, source.getrandbits(64)]) % (1 << node.type.bits)
+
+    def _freeze(self, node: Node, operands: list[Value]) -> Value:
+        [value] = operands
+        return self._any(node) if value is POISON else LOOSE if value is WILD else value
+
+    def _select(self, node: Node, operands: list[Value]) -> Value:
+        condition, a, b = operands
+        if condition is POISON:
+            return POISON
+        if isinstance(condition, Special):
+            return WILD if node.flags or not {POISON, WILD}.isdisjoint(operands) else LOOSE
+        self.sources[node] = node.args[1 if condition else 2]
+        return self._flagged(node, a if condition else b)
+
+    def _flagged(self, node: Node, value: Value) -> Value:
+        if not node.flags or value is POISON:
+            return value
+        excluded, format_ = fast_math(node.flags)[0], format_of(node.type)
+        if format_ is None or not isinstance(value, int):
+            return WILD if excluded else value
+        if (kind := format_.class_of(value)) & excluded:
+            return self.arithmetic.excluded(node, "the result", kind)
+        return self.arithmetic.signless(value, kind)
+
+    def _element(self, node: Node, operands: list[Value]) -> Value:
+        index, *lanes = operands
+        if not isinstance(index, int):
+            return POISON if index is POISON else WILD
+        if index >= (node.detail if node.op == "insert" else len(lanes)):
+            self.arithmetic.causes[node] = "the index is out of range"
+            return POISON
+        at = int(index == node.lane) if node.op == "insert" else index
+        self.sources[node] = node.args[at + 1]
+        return lanes[at]
+
+    def _bits(self, node: Node, operands: list[Value]) -> Value:
+        if node.op in ("ptrtoint", "ptrtoaddr"):
+            operands = self._addresses(operands, self._layout.size_in_bits(node.args[0].type) or 0)
+        for special in (POISON, WILD):
+            if special in operands:
+                return special
+        if not isinstance(node.type, IntType | FloatType):
+            return LOOSE
+        whole, at = 0, 0
+        for arg, value in zip(node.args, operands, strict=True):
+            if not isinstance(value, int) or isinstance(value, Vague):
+                return LOOSE
+            whole, at = whole | value << at, at + (self._layout.size_in_bits(arg.type) or 0)
+        return (whole >> node.detail if node.op == "slice" else whole) & ((1 << node.type.bits) - 1)
+
+    def _getelementptr(self, node: Node, operands: list[Value]) -> Value:
+        pointer, flags = operands[0], node.flags
+        if POISON in operands:
+            return POISON
+        if not isinstance(pointer, Pointer) or not {LOOSE, WILD}.isdisjoint(operands):
+            return WILD if flags or WILD in operands else LOOSE
+        assert isinstance(node.type, PointerType)
+        bits, of, offset = (
+            self._layout.index_bits(node.type.address_space),
+            pointer.object,
+            pointer.offset,
+        )
+        indices = zip(node.args[1:], operands[1:], strict=True)
+        for scale, constant in node.detail:
+            index = constant
+            if index is None:
+                arg, value = next(indices)
+                assert isinstance(value, int) and isinstance(arg.type, IntType)
+                index = signed(value, arg.type.bits)
+            step = index * scale
+            if flags and abs(step) >> max(0, bits - 2):
+                return WILD
+            ends = sorted([offset, offset + step])
+            if step and "inbounds" in flags and not (of and self.memory.covers(of, *ends)):
+                self.arithmetic.causes[node] = "it leaves the object despite 'inbounds'"
+                return POISON
+            if step < 0 and "nuw" in flags:
+                self.arithmetic.causes[node] = "the offset is negative despite 'nuw'"
+                return POISON
+            offset = signed((offset + step) % (1 << bits), bits)
+        return Pointer(of, offset, pointer.via)
+
+    def _alloca(self, node: Node, operands: list[Value]) -> Value:
+        count = operands[0] if operands else 1
+        if not isinstance(count, int) or count >> 24:
+            raise InconclusiveError
+        made = self.inputs.new_object(node.instruction.name if node.instruction else "")
+        made.high, made.modulus, made.can_grow = node.detail.size * count, node.detail.align, False
+        made.is_local = made.is_private = True
+        return Pointer(made, 0)
+
+    def _place(self, node: Node, operands: list[Value]) -> tuple[Object, int] | None:
+        if node.mask is not None:
+            if isinstance(operands[-1], Special):
+                raise InconclusiveError
+            if not operands[-1]:
+                return None
+        pointer = operands[0]
+        of, start = self.memory.locate(node, pointer, *node.detail)
+        if self.program.checks_aliasing and isinstance(pointer, Pointer):
+            self.memory.claim(node, of, start, self.program.tags.of(node.instruction), pointer.via)
+        return of, start
+
+    def _load(self, node: Node, operands: list[Value]) -> Value:
+        place = self._place(node, operands)
+        if place is None:
+            return POISON
+        cells = self.memory.cells(*place, node.detail.size, node.type, node)
+        if store := cells[0].store:
+            self.sources[node] = store.args[1]
+        else:
+            self.sources.pop(node, None)
+        return self.memory.value(cells, place[1], node.type)
+
+    def _store(self, node: Node, operands: list[Value]) -> None:
+        if place := self._place(node, operands):
+            cell = Cell(operands[1], node.args[1].type, place[1], node.detail.size, node)
+            self.memory.write(place[0], cell)
+
+    def _assume(self, node: Node, operands: list[Value]) -> None:
+        self._definite(node, operands[0], "assumes a poison condition")
+        if not operands[0]:
+            raise UndefinedError(node, "assumes a condition that is false")
+
+    def _check(self, node: Node, operands: list[Value]) -> None:
+        for each in operands:
+            self._definite(node, each, "passes poison as a 'noundef' argument")
+
+    def _ret(self, node: Node, operands: list[Value]) -> None:
+        rows = zip(node.args, operands, strict=True)
+        self.exit, self.results = node, [self._promised(node, a.type, each) for a, each in rows]
+
+    def _call(self, node: Node, operands: list[Value]) -> Value:
+        call, effects = node.instruction, node.detail
+        self._keys.pop(node, None)
+        name = (call.callee_name or "") if isinstance(call, Call) else ""
+        if not isinstance(call, Call) or name.startswith("@llvm.") or name in self.program.untraced:
+            is_harmless = effects.is_pure and not (call and call.opcode.endswith(("div", "rem")))
+            takes_pointers = any(isinstance(each, Pointer) for each in operands)
+            is_harmless |= name in self.program.untraced and not takes_pointers
+            if not (is_harmless or name[6:].startswith(_INERT)):
+                raise InconclusiveError
+            return WILD
+        self._pass(node, call)
+        callee = name or getattr(call.callee.value, "text", None)
+        state: Hashable = tuple(operands)
+        if effects.writes:
+            state = len(self.calls)
+            self.calls.append(
+                Called(node, callee, operands, self.memory.copy() if effects.reads else None)
+            )
+            if self.inputs.style.calls_write and "other" in effects.writes and not call.metadata:
+                for each in self.inputs.objects:
+                    if not each.is_private and not each.is_constant:
+                        self.memory.overwrite(each, len(self.calls))
+        elif any(isinstance(each, Special | Vague) for each in operands):
+            return WILD
+        return self._returned((callee, state), node)
+
+    def _pass(self, node: Node, call: Call) -> None:
+        scope, graph = self.program.graph.fn.scope, self.program.graph
+        said = [scope.expand(call.attributes), scope.callee_attributes(call)]
+        signature = scope.signature(call.callee_name) if call.callee_name else None
+        declared = [each.attributes for each in signature.arguments] if signature else []
+        if any("noreturn" in each for each in said) or any("returned" in each for each in declared):
+            raise InconclusiveError
+        for at, operand in enumerate(call.operands):
+            for attributes in (operand.attributes, *declared[at : at + 1]):
+                values = [self.values[each] for each in graph.lanes(operand)]
+                if "noundef" in attributes:
+                    self._check(node, values)
+                if values and (size := attributes.integer("dereferenceable")):
+                    self.memory.locate(node, values[0], 0, size, 1)
+
+    def _result(self, node: Node, _: list[Value]) -> Value:
+        key = self._keys.get(node.args[0])
+        return WILD if key is None else self._returned((key, node.lane), node)
+
+    def _returned(self, key: Hashable, node: Node) -> Value:
+        results = self.inputs.results
+        self._keys[node] = key
+        key = key, node.type
+        if key not in results:
+            name = node.instruction.name if node.instruction else ""
+            results[key] = node, self.inputs.fresh(node.type, node, name)
+        return results[key][1]
+
+
+_STEPS: dict[str, Callable[[Run, Node, list[Value]], Any]] = {
+    "constant": Run._constant,
+    "argument": Run._argument,
+    "global": Run._global,
+    "undef": Run._any,
+    "poison": lambda *_: POISON,
+    "expression": lambda *_: WILD,
+    "freeze": Run._freeze,
+    "select": Run._select,
+    **dict.fromkeys(["extract", "insert"], Run._element),
+    **dict.fromkeys(["bitcast", "slice", "concat", "addrspacecast"], Run._bits),
+    **dict.fromkeys(["ptrtoint", "ptrtoaddr", "inttoptr"], Run._bits),
+    "getelementptr": Run._getelementptr,
+    "alloca": Run._alloca,
+    "load": Run._load,
+    "store": Run._store,
+    "assume": Run._assume,
+    "check": Run._check,
+    "ret": Run._ret,
+    **dict.fromkeys(["br", "switch", "unreachable"], lambda *_: None),
+    **dict.fromkeys(["call", "opaque"], Run._call),
+    "result": Run._result,
+}

@@ -1,0 +1,229 @@
+"""Tries inputs until the two runs differ."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, zip_longest
+from typing import NamedTuple
+
+from lanelens.ir.instructions import Call
+from lanelens.ir.types import IntType, Type
+from lanelens.lanes.graph.alias import TagReader, Tags
+from lanelens.lanes.graph.intrinsics import is_library_function
+from lanelens.lanes.graph.nodes import LaneGraph, Node
+from lanelens.lanes.proof.headers import flushes_denormals
+from lanelens.lanes.semantics.operations import DIVISIONS, fast_math
+from lanelens.lanes.witness.arithmetic import Mode
+from lanelens.lanes.witness.inputs import Given, Hints, Inputs, Style
+from lanelens.lanes.witness.machine import Called, Program, Run
+from lanelens.lanes.witness.memory import Memory
+from lanelens.lanes.witness.values import (
+    InconclusiveError,
+    Object,
+    Pointer,
+    UndefinedError,
+    Value,
+    differs,
+)
+
+_VALUES = ("edges", "mixed", "random", "small", "edges", "mixed", "distinct")
+_STEPS_OF_A_TRIAL = 40
+
+
+class Seen(NamedTuple):
+    """What one side shows of a difference."""
+
+    effect: Node | None
+    """The store, return or call. None if this side has none there."""
+    lane: Node | None = None
+    value: Value | None = None
+
+
+class Difference(NamedTuple):
+    kind: str
+    """`undefined`, `result`, `memory`, `argument` or `call`."""
+    scalar: Seen
+    vector: Seen
+    type: Type | None = None
+    position: int = 0
+    """Of the lane among the results or the arguments."""
+    place: Pointer | None = None
+    before: Node | None = None
+    """The call that sees the memory, if it is not the caller."""
+    what: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    inputs: Inputs
+    scalar: Run
+    vector: Run
+    difference: Difference
+
+
+class Search:
+    def __init__(self, scalar: LaneGraph, vector: LaneGraph) -> None:
+        self._hints = _hints(scalar, vector)
+        attached = {kind for each in scalar.fn.function.instructions for kind in each.metadata}
+        relaxed = frozenset(["afn"] if "!fpmath" in attached else []).union(
+            *(fast_math(each.flags)[1] for each in scalar.nodes if each.flags)
+        )
+        flushes = flushes_denormals(scalar) or flushes_denormals(vector)
+        ours, theirs = _callees(scalar), _callees(vector)
+        untraced = frozenset(filter(is_library_function, ours | theirs))
+        untraced |= ours ^ theirs if theirs - ours else set()
+        tags, claims = _tags(scalar), _tags(vector)
+        arguments = zip(scalar.fn.function.arguments, vector.fn.function.arguments, strict=True)
+        adds_noalias = any(
+            "noalias" in b.attributes and "noalias" not in a.attributes for a, b in arguments
+        )
+        self._scalar = Program(scalar, Mode(True, relaxed, flushes), untraced, len(tags) > 1)
+        self._vector = Program(
+            vector, Mode(False, relaxed, flushes), untraced, adds_noalias or not claims <= tags
+        )
+        self._is_whole = not scalar.fn.scope.is_fragment
+        self._may_alias = not any(each.missing for each in tags)
+        self._calls_may_write = self._is_whole and "!invariant.load" not in attached
+        self._styles = self._each_style()
+
+    def find(self, steps: int) -> Witness | None:
+        """Goes on from the last call, for about that many steps."""
+        while steps > 0:
+            witness, spent = self._trial(next(self._styles), None)
+            if witness:
+                return witness
+            steps -= spent + _STEPS_OF_A_TRIAL
+        return None
+
+    def confirm(self, given: Given) -> Witness | None:
+        """Tries the values of a solver's model, with a few choices for the rest."""
+        styles = (
+            Style(kind, seed, is_roomy=True) for seed, kind in enumerate(["small", "distinct"] * 4)
+        )
+        return next(filter(None, (self._trial(each, given)[0] for each in styles)), None)
+
+    def _each_style(self) -> Iterator[Style]:
+        """Those that give the most readable witness come first."""
+        yield Style("distinct", is_roomy=True)
+        yield Style("distinct", 1)
+        yield Style("small", 2)
+        for seed in count(3):
+            yield Style(
+                "distinct" if seed == 5 else _VALUES[seed % len(_VALUES)],
+                seed,
+                is_roomy=seed % 8 == 7,
+                aliases=self._may_alias and seed % 5 in (0, 3) and seed > 3,
+                has_poison=seed % 11 in (0, 6, 9),
+                calls_write=self._calls_may_write and seed % 2 == 0,
+            )
+
+    def _trial(self, style: Style, given: Given | None) -> tuple[Witness | None, int]:
+        inputs = Inputs(self._scalar.graph, style, self._hints, given)
+        scalar, vector = Run(self._scalar, inputs), Run(self._vector, inputs)
+        difference = None
+        try:
+            scalar.execute()
+        except (UndefinedError, InconclusiveError):
+            return None, scalar.steps
+        try:
+            vector.execute()
+            difference = self._difference(scalar, vector)
+        except UndefinedError as error:
+            difference = Difference("undefined", Seen(None), Seen(error.node), what=error.what)
+        except InconclusiveError:
+            pass
+        witness = Witness(inputs, scalar, vector, difference) if difference else None
+        return witness, scalar.steps + vector.steps
+
+    def _difference(self, scalar: Run, vector: Run) -> Difference | None:
+        callees = [[each.callee for each in run.calls] for run in (scalar, vector)]
+        if not self._is_whole and callees[0] != callees[1]:
+            return None  # The attributes that are not shown may let the calls move or go.
+        for ours, theirs in zip_longest(scalar.calls, vector.calls):
+            if difference := self._in_call(ours, theirs):
+                return difference
+        assert scalar.exit is not None and vector.exit is not None
+        found = _in_lanes("result", scalar.exit, scalar.results, vector.exit, vector.results)
+        return found or _in_memory(scalar.memory, vector.memory)
+
+    def _in_call(self, ours: Called | None, theirs: Called | None) -> Difference | None:
+        if (
+            not ours
+            or not theirs
+            or ours.callee != theirs.callee
+            or len(ours.arguments) != len(theirs.arguments)
+        ):
+            return Difference(
+                "call", Seen(ours.node if ours else None), Seen(theirs.node if theirs else None)
+            )
+        if found := _in_lanes("argument", ours.node, ours.arguments, theirs.node, theirs.arguments):
+            return found
+        has_tags = ours.node.instruction and ours.node.instruction.metadata.keys() - {"!dbg"}
+        if self._is_whole and ours.memory and theirs.memory and not has_tags:
+            found = _in_memory(ours.memory, theirs.memory, ours)
+        return found._replace(before=theirs.node) if found else None
+
+
+def _in_lanes(
+    kind: str, a: Node, ours: list[Value], b: Node, theirs: list[Value]
+) -> Difference | None:
+    for at, (x, y, lane, twin) in enumerate(zip(ours, theirs, a.args, b.args, strict=True)):
+        if lane.type == twin.type and differs(x, y, lane.type):
+            return Difference(kind, Seen(a, lane, x), Seen(b, twin, y), lane.type, at)
+    return None
+
+
+def _in_memory(ours: Memory, theirs: Memory, call: Called | None = None) -> Difference | None:
+    def is_visible(of: Object) -> bool:
+        if call is None or of.is_local:
+            return not of.is_local
+        reads = call.node.detail.reads
+        is_passed = any(isinstance(each, Pointer) and each.object is of for each in call.arguments)
+        return ("other" in reads and not of.is_private) or ("argmem" in reads and is_passed)
+
+    for of in filter(is_visible, dict.fromkeys([*ours.written, *theirs.written])):
+        cells = [*theirs.written.get(of, {}).values(), *ours.written.get(of, {}).values()]
+        shapes = dict.fromkeys((each.start, each.size, each.type) for each in cells)
+        for start, size, like in sorted(shapes, key=lambda each: each[:2]):
+            a, b = (_seen(memory, of, start, size, like) for memory in (ours, theirs))
+            if a.value is not None and b.value is not None and differs(a.value, b.value, like):
+                return Difference("memory", a, b, like, place=Pointer(of, start))
+    return None
+
+
+def _seen(memory: Memory, of: Object, start: int, size: int, like: Type) -> Seen:
+    cells = memory.cells(of, start, size, like)
+    store = next((each.store for each in cells if each.store), None)
+    return Seen(store, store.args[1] if store else None, memory.value(cells, start, like))
+
+
+def _tags(graph: LaneGraph) -> set[Tags]:
+    reader = TagReader(graph.fn.scope)
+    return {reader.of(each.instruction) for each in graph.nodes if each.op in ("load", "store")}
+
+
+def _callees(graph: LaneGraph) -> set[str]:
+    calls = (each.instruction for each in graph.nodes if each.op == "call")
+    return {each.callee_name for each in calls if isinstance(each, Call) and each.callee_name}
+
+
+def _hints(scalar: LaneGraph, vector: LaneGraph) -> Hints:
+    pending: list[Node] = []
+    for node in scalar.nodes:
+        if node.op in ("br", "switch", "alloca", "assume"):
+            pending += node.args
+        elif node.op in ("getelementptr", "shl", "lshr", "ashr") or node.op in DIVISIONS:
+            pending += node.args[1:]
+        elif node.op in ("extract", "insert"):
+            pending.append(node.args[0])
+    steering = set(pending)
+    while pending:
+        node = pending.pop()
+        fresh = [each for each in node.args if each not in steering and node.op != "load"]
+        steering.update(fresh)
+        pending += fresh
+    leaves = [*scalar.leaves, *vector.leaves]
+    constants = {
+        each.detail for each in leaves if each.op == "constant" and isinstance(each.type, IntType)
+    }
+    sizes = {each.detail.size for each in scalar.nodes if each.op in ("load", "store")}
+    return Hints(frozenset(steering), sorted(constants), sorted(sizes) or (1,))

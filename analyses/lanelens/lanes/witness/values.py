@@ -1,0 +1,108 @@
+"""The values of a run. A plain `int` is the bits of an integer or a floating-point number."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from lanelens.ir.types import Type
+from lanelens.lanes.graph.formula import number
+from lanelens.lanes.graph.nodes import Node
+from lanelens.lanes.semantics.floats import format_of
+
+
+class Special(Enum):
+    POISON = "poison"
+    LOOSE = "some value"
+    """One of several that LLVM allows, none of them poison."""
+    WILD = "some value or poison"
+
+
+POISON, LOOSE, WILD = Special.POISON, Special.LOOSE, Special.WILD
+
+
+class Vague(int):
+    """A NaN from arithmetic, or a zero under `nsz`: its class is known, but not its bits."""
+
+    __slots__ = ()
+
+
+@dataclass(eq=False)
+class Object:
+    """An allocation. Offsets count from the first pointer into it, and may be negative."""
+
+    name: str
+    ordinal: int
+    low: int = 0
+    high: int = 0
+    can_grow: bool = True
+    residue: int = 0
+    modulus: int = 1
+    """What the scalar run needs of the address at offset 0, until `address` is chosen."""
+    address: int | None = None
+    is_local: bool = False
+    """It dies when the function returns."""
+    is_private: bool = False
+    """No call and no other pointer reaches it."""
+    is_constant: bool = False
+    is_unknown: bool = False
+    """Its definition is missing, so that no access to it can be called invalid."""
+    initial: dict[int, dict[int, "Cell"]] = field(default_factory=dict)
+    """The cell at each byte: at first, and after each call that overwrote the object."""
+
+
+class Pointer(NamedTuple):
+    object: Object | None
+    offset: int
+    via: int | None = None
+    """The `noalias` argument that it is based on."""
+
+
+Value = int | Pointer | Special
+
+
+class Cell(NamedTuple):
+    """A value in memory. Each of its bytes refers to it."""
+
+    value: Value
+    type: Type
+    start: int
+    size: int
+    store: Node | None = None
+
+
+class UndefinedError(Exception):
+    def __init__(self, node: Node, what: str) -> None:
+        super().__init__(what)
+        self.node, self.what = node, what
+
+
+class InconclusiveError(Exception):
+    """The run went beyond what is modelled, or on for too long."""
+
+
+def differs(scalar: Value, vector: Value, of: Type) -> bool:
+    """Whether `vector` certainly fails to refine `scalar`."""
+    if scalar is POISON or scalar is WILD:
+        return False
+    if vector is POISON:
+        return True
+    if isinstance(scalar, Special) or isinstance(vector, Special):
+        return False
+    if isinstance(scalar, Pointer) and isinstance(vector, Pointer):
+        are_local = all(each.object and each.object.is_local for each in (scalar, vector))
+        return not are_local and scalar[:2] != vector[:2]  # Each run has allocas of its own.
+    format_ = format_of(of)
+    is_vague = isinstance(scalar, Vague) or isinstance(vector, Vague)
+    if format_ and is_vague and isinstance(scalar, int) and isinstance(vector, int):
+        both_nan = format_.is_nan(scalar) and format_.is_nan(vector)
+        return not both_nan and format_.decode(scalar) != format_.decode(vector)
+    return scalar != vector
+
+
+def shown(value: Value, of: Type) -> str:
+    if isinstance(value, Special):
+        return value.value
+    if isinstance(value, Pointer):
+        name = value.object.name if value.object else "null"
+        return f"{name}{value.offset:+}" if value.offset else name
+    return number(value, of)

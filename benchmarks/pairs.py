@@ -1,0 +1,124 @@
+"""Decides every pair in a folder, in one process, and prints what came of it.
+
+    python benchmarks/pairs.py FOLDER [--list VERDICT]
+    python benchmarks/pairs.py --growth
+
+A pair's time is the wall time of its file, reading, parsing and the solver included, shared out
+among the file's pairs. `--cpu` counts this process's CPU time alone, which leaves the solver out.
+"""
+
+import argparse
+import re
+import statistics
+import time
+from collections import Counter
+from pathlib import Path
+
+from lanelens import Snapshot
+
+WARM_UP = """
+define i8 @src(i8 %x, i1 %c) {
+  br label %next
+next:
+  %r = urem i8 %x, 2
+  ret i8 %r
+}
+define i8 @tgt(i8 %x, i1 %c) {
+  br label %next
+next:
+  %r = and i8 %x, 1
+  ret i8 %r
+}
+"""
+
+
+def kind_of(reason):
+    """A reason without what is particular to one pair."""
+    reason = re.sub(r"^(lane \d+ of )?this [^:]*: ", "", reason.partition("\n")[0])
+    reason = re.sub(r".* is not proved to be (?!free).*, and", "a value is not proved, and", reason)
+    return re.sub(r"[%@][-\w$.]+|\b\d+\b", "_", reason)
+
+
+def run_folder(folder, clock, listed):
+    verdicts, reasons, times = Counter(), Counter(), []
+    for path in sorted(folder.rglob("*.ll")):
+        started = clock()
+        rows = Snapshot.read(path).compare()
+        spent = clock() - started
+        for row in rows:
+            verdicts[row.verdict] += 1
+            times.append(1000 * spent / len(rows))
+            if row.verdict == "unknown":
+                reasons[kind_of(row.reason)] += 1
+            if row.verdict in listed:
+                print(f"{path.relative_to(folder)}: {row.vector}: {row.verdict}: {row.reason}")
+    if len(times) < 2:
+        raise SystemExit(f"{folder} holds fewer than two pairs")
+    for verdict in ("equivalent", "mismatch", "unknown"):
+        print(f"{verdicts[verdict]:6} {verdict} ({verdicts[verdict] / len(times):.1%})")
+    for reason, count in reasons.most_common():
+        print(f"{count:12} {reason}")
+    p95 = statistics.quantiles(times, n=20)[-1]
+    print(f"median {statistics.median(times):.1f} ms, p95 {p95:.1f} ms, max {max(times):.0f} ms")
+
+
+def long_pair(groups):
+    """`out[i] = a[i] * b[i]` for four lanes a group, and the sum of all the products."""
+    header = "(ptr noalias %out, ptr %a, ptr %b) {"
+    scalar, vector = [f"define i32 @src{header}"], [f"define i32 @tgt{header}"]
+    for lines, lanes in ((scalar, 1), (vector, 4)):
+        of, total = "i32" if lanes == 1 else "<4 x i32>", "0"
+        for i in range(0, 4 * groups, lanes):
+            lines += [
+                f"%{p}.{i} = getelementptr inbounds i32, ptr %{p}, i64 {i}"
+                for p in ("a", "b", "out")
+            ]
+            lines += [f"%{p}{i} = load {of}, ptr %{p}.{i}, align 4" for p in "ab"]
+            lines += [
+                f"%m{i} = mul nsw {of} %a{i}, %b{i}",
+                f"store {of} %m{i}, ptr %out.{i}, align 4",
+            ]
+            term = f"%m{i}" if lanes == 1 else f"%r{i}"
+            if lanes > 1:
+                lines.append(f"{term} = call i32 @llvm.vector.reduce.add.v4i32({of} %m{i})")
+            lines.append(f"%s{i} = add i32 {total}, {term}")
+            total = f"%s{i}"
+        lines += [f"ret i32 {total}", "}"]
+    return "\n".join([*scalar, *vector, ""])
+
+
+def run_growth(clock):
+    for groups in (5, 50, 500):
+        text, times = long_pair(groups), []
+        for _ in range(3):
+            started = clock()
+            [row] = Snapshot(text).compare()
+            times.append(1000 * (clock() - started))
+        lines = text.count("\n")
+        best = min(times)
+        print(
+            f"{lines:6} lines: {row.verdict}, {best:7.1f} ms, {1000 * best / lines:.0f} µs a line"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--list", action="append", default=[], metavar="VERDICT")
+    parser.add_argument("--growth", action="store_true", help="time ever longer pairs")
+    parser.add_argument("--cpu", action="store_true")
+    options = parser.parse_args()
+    if not options.folder and not options.growth:
+        parser.error("name a folder, or pass --growth")
+    clock = time.process_time if options.cpu else time.perf_counter
+    Snapshot(WARM_UP).compare()  # Imports, and starts the worker.
+    if options.folder:
+        run_folder(options.folder, clock, options.list)
+    if options.growth:
+        run_growth(clock)
+
+
+if __name__ == "__main__":
+    main()
