@@ -33,7 +33,7 @@ def expand(b: Builder, instruction: MemoryAccess) -> Lanes:
     of = instruction.operands[0].type if is_store else instruction.type
     shape = b.split_shape(of)
     require(isinstance(instruction.pointer.type, PointerType))
-    [pointer] = b.operand(instruction.pointer)
+    [pointer] = b.split(instruction.pointer)
     align = instruction.align or b.layout.abi_align(of) or 1
     require(align & (align - 1) == 0)
     whole = _packed(b, of)

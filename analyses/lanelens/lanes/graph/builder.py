@@ -75,7 +75,7 @@ def signed(value: int, bits: int) -> int:
 def members(of: Type) -> Sequence[Type] | None:
     """The direct members of a fixed vector or an aggregate that is not too long."""
     if isinstance(of, VectorType | ArrayType):
-        is_fixed = isinstance(of, ArrayType) or not of.scalable
+        is_fixed = isinstance(of, ArrayType) or (not of.scalable and is_lane_type(of.element))
         return (of.element,) * of.count if is_fixed and of.count <= MAX_LANES else None
     body = struct_body(of)
     return body.elements if body else None

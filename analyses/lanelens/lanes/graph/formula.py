@@ -79,6 +79,8 @@ class Formulas:
         self._width = width
         self._through = through
         self._texts: dict[tuple[Node, int], _Text] = {}
+        self._steps: set[Node] = set()
+        """Steps within one instruction. Its name would be wrong for them, so they are spelt."""
 
     def of(self, node: Node) -> str:
         best = self._text(node, 1)[0]
@@ -99,6 +101,8 @@ class Formulas:
         return "+".join([base, *terms]) + offset
 
     def _text(self, node: Node, depth: int) -> _Text:
+        if depth < 1 and node in self._steps:
+            depth = 1
         node = self._through(node)
         if (node, depth) not in self._texts:
             name = name_of(node)
@@ -117,6 +121,9 @@ class Formulas:
 
     def _spelt(self, node: Node, depth: int) -> _Text:
         op, args = node.op, node.args
+        for each in args:
+            if each.instruction is node.instruction is not None and op != "phi":
+                self._steps.add(each)
         joint = _INFIX.get(node.detail if op == "reduce" else op)
         if joint:
             return self._joined(args, *joint, depth)
