@@ -15,6 +15,7 @@ from lanelens.ir.types import (
     VectorType,
     struct_body,
 )
+from lanelens.lanes.graph import targets
 from lanelens.lanes.graph.accesses import access
 from lanelens.lanes.graph.builder import Builder, IllTypedError, UnmodelledError, require, signed
 from lanelens.lanes.graph.effects import effects_of
@@ -234,6 +235,7 @@ def _masked_lane(
 
 EXPANDERS: dict[str, Expander] = {
     **dict.fromkeys(ELEMENTWISE, _elementwise),
+    **dict.fromkeys(targets.TARGET_INTRINSICS, targets.expand),
     **{f"{s}{op}.with.overflow": _with_overflow for s in "su" for op in ("add", "sub", "mul")},
     **{
         f"{era}vector.reduce.{kind}": _reduction
