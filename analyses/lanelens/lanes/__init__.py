@@ -1,13 +1,21 @@
 from lanelens.core.analysis import Analysis
+from lanelens.core.facts import Scope
 from lanelens.lanes import comparing, views
 from lanelens.lanes.pairs import may_be_paired
 
+
+def _wants(scope: Scope, name: str, text: str) -> bool:
+    return may_be_paired(scope, name, text) or views.wants(scope, name, text)
+
+
 ANALYSIS = Analysis(
-    wants=may_be_paired,
-    rules=(comparing.mismatch, comparing.unproved),
+    wants=_wants,
+    rules=(comparing.mismatch, comparing.unproved, *views.RULES),
+    actions=views.actions,
     explain=views.explain,
     lenses=comparing.lenses,
     inlay_hints=views.inlay_hints,
     comparisons=comparing.comparisons,
     graphs=views.GRAPHS,
+    reports=views.REPORTS,
 )

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from lanelens.core.facts import FunctionFacts
-from lanelens.ir.instructions import Instruction
+from lanelens.ir.instructions import Call, Instruction
 from lanelens.ir.values import Value
+from lanelens.lanes.graph.targets import constant_of
 from lanelens.lanes.views.wires import DIVISIONS, LANEWISE, Wires, inputs
 
 
@@ -74,6 +75,10 @@ class Demand:
                     masks[at] |= 1 << source
             if instruction.opcode in ("extractelement", "insertelement"):
                 masks[-1] = 1
+            elif isinstance(instruction, Call):  # A control vector leaves no trace in the nodes.
+                for at, operand in enumerate(operands):
+                    if all(constant_of(each) is not None for each in self._graph.lanes(operand)):
+                        masks[at] = -1
         for operand, mask in zip(operands, masks, strict=True):
             self._use(operand.value, mask)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.types import I1, I64, FloatType, IntType, Type, VectorType
-from lanelens.lanes.graph import Access, Address, Lanes, Node, lane_graph
+from lanelens.lanes.graph import Access, Address, Formulas, Lanes, Node, lane_graph
 from lanelens.lanes.graph.dependences import Writers
 from lanelens.lanes.graph.formula import name_of, short_name
 from lanelens.lanes.graph.nodes import NO_FLAGS
@@ -42,6 +42,7 @@ class Origins:
         self._resolved: dict[Node, Node] = {}
         self._stored: dict[Node, list[Node]] = {}
         self._nesting = 0
+        self._formulas = Formulas(0, self.resolve)
         self.overwriters: dict[Node, Node] = {}
         """For a load that has been resolved: an earlier write that may or may not reach it."""
         self.wholes: dict[Node, Node] = {}
@@ -222,20 +223,30 @@ class Origins:
 
     def _viewed(self, piece: _Piece, of: Type) -> Node:
         node, start, width = piece.node, _start(piece), piece.width
+        name, unit = name_of(node).rpartition("[")[0], _SHORT_TYPES.get(str(of), of)
+        text, address = f"{name}.{unit}[{start // width}]", None
         if node.address:
-            place = Access(node.detail.offset + piece.low // 8, width // 8, 1)
-            part = stand_in(node, "load", of, node.args, place)
-            part.address = node.address._replace(offset=node.address.offset + piece.low // 8)
-            self.wholes[part] = node
-            self._resolved[part] = rebased = self._rebased(part)
-            return rebased
-        name = name_of(node).rpartition("[")[0]
-        text = f"{name}.{_SHORT_TYPES.get(str(of), of)}[{start // width}]"
-        if start % width:
+            load = stand_in(node, "load", of, node.args, Access(0, width // 8, 1))
+            load.address = node.address._replace(offset=node.address.offset + piece.low // 8)
+            load = self._rebased(load)
+            self._resolved[load], address = load, load.address
+            text = self._formulas.of(load)
+            text = f"load.{unit}{text[1:]}" if text[0] == "*" else _typed(text, f".{unit}")
+        elif start % width:
             text = f"{name}.bits({start}..{start + width - 1})"
         part = stand_in(node, "expression", of, (), text)
-        self.wholes[part] = node
+        self.wholes[part], part.address = node, address
         return part
+
+
+def _typed(element: str, unit: str) -> str:
+    """`a[i]` as `a.i8[i]`."""
+    depth = 0
+    for at in reversed(range(len(element))):
+        depth += (element[at] == "]") - (element[at] == "[")
+        if not depth:
+            return element[:at] + unit + element[at:]
+    return element
 
 
 def _width(of: Type) -> int:

@@ -8,6 +8,7 @@ from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Note
 from lanelens.core.prose import Code, Inline, Link, Paragraph, Passage, Strong, Table
 from lanelens.ir.instructions import Instruction, Phi
+from lanelens.ir.types import FloatType, IntType
 from lanelens.ir.values import Value
 from lanelens.lanes.graph import Formulas, Node
 from lanelens.lanes.graph.formula import name_of
@@ -120,8 +121,9 @@ class Tables:
         found = self._origins.resolve(node)
         is_own = found.instruction is value and found.op != "load" and bool(found.args)
         cell = self._sources(self._operands(found) if is_own else [node])
-        if node.op == "load" and (stores := self._origins.stores(node)):
-            return [*cell, " via ", self._link("store", stores[0])]
+        stores = self._origins.stores(node) if node.op == "load" else []
+        if stores and (place := self._place(stores[0])):
+            return [*cell, " via ", Link("a store", place)]
         return cell
 
     def _operands(self, node: Node) -> list[Node]:
@@ -146,16 +148,18 @@ class Tables:
 
     def _source(self, node: Node) -> Inline:
         node = self._origins.resolve(node)
-        if node.op == "load" and node.address:
+        if node.op in ("load", "expression") and node.address:
             return self._link(self._formulas.address(node.address), node)
         if node.op == "poison" and (place := self._place(node)):
             return Link(node.detail or "poison", place)
         if node.op in ("constant", "undef", "poison"):
             return "constant"
+        part = ""
+        if node.op == "slice" and isinstance(node.type, IntType | FloatType):
+            part = f".bits({node.detail}..{node.detail + node.type.bits - 1})"
         if node.op in ("slice", "bitcast"):
             node = node.args[0]
-        node = self._origins.wholes.get(node, node) if node.op != "expression" else node
-        text = str(node.detail) if node.op in ("global", "expression") else name_of(node)
+        text = str(node.detail) if node.op in ("global", "expression") else name_of(node) + part
         is_local = node.op == "argument" or node.instruction or node in self._origins.wholes
         return self._link(f"%{text}" if is_local and text[:1] != "%" else text or node.op, node)
 
