@@ -150,7 +150,7 @@ class Snapshot:
             raise RequestError(f"there is no '{kind}' graph; the kinds are {', '.join(GRAPHS)}")
         if depth is not None and depth < 0:
             raise RequestError("the depth cannot be negative")
-        subject = self.subjects().require(function)
+        subject = self.subjects(waits=True).require(function)
         dot = write_dot(GRAPHS[kind].build(subject.fn, GraphRequest(focus, depth, paths)))
         places = {name: self.place(subject.chunk, note) for name, note in dot.places.items()}
         nodes = {name: place.span for name, place in places.items() if place and not place.path}
