@@ -109,17 +109,18 @@ class _Picture:
 
     def _node(self, value: Value, shown: Container[Port]) -> Node:
         fn, slots = self._fn, self._wires.slots(value)
-        text = labels.heading(fn, value)
-        is_shuffle = isinstance(value, Instruction) and value.opcode == "shufflevector"
-        if is_shuffle and isinstance(value, Instruction) and (pattern := pattern_of(value)):
-            text += f" ({pattern})"
+        lines = [labels.heading(fn, value)]
+        if isinstance(value, Instruction) and value.opcode == "shufflevector":
+            lines = [f"{value.name} = shufflevector", pattern_of(value)]
         is_root = any(value is each.value for each in self._roots[:1])
-        rows = [[Cell(text, bold=is_root)]]
+        rows = [[Cell(text, bold=is_root)] for text in lines if text]
         tone = labels.tone_of(self._graph, value)
         if self._is_vector(value):
             lanes = [lane for lane in slots if Port(value, lane) in shown]
             lanes = list(slots) if len(slots) <= _MAX_FORMULAS // 2 else lanes
             above, below = zip(*self._cells(value, lanes, shown), strict=True)
+            if self._address_of(value):
+                above, below = (Cell("at", 2 * max(slots) + 2), *above), (Cell(" "), *below)
             if not isinstance(value, Instruction):
                 rows.append(list(below))
             else:
@@ -156,6 +157,15 @@ class _Picture:
         text = self._formulas.of(node)
         return text.partition(" = ")[0] if node.op == "store" else text
 
+    def _address_of(self, access: Value) -> Value | None:
+        """The one pointer of a vector load or store. It gets a port beside those of the lanes."""
+        if not isinstance(access, Instruction) or not self._is_vector(access):
+            return None
+        if not any(node.op in ("load", "store") for node in self._graph.made[access]):
+            return None
+        pointers = (each.value for each in access.operands if isinstance(each.type, PointerType))
+        return next((each for each in pointers if each in self._drawn), None)
+
     def _is_vector(self, value: Value) -> bool:
         slots = self._wires.slots(value)
         return len(slots) > 1 or any(slots) or (bool(slots) and value.type.fixed_lanes == 1)
@@ -163,11 +173,10 @@ class _Picture:
     def _edge(self, tail: Port, head: Port, tone: Tone, style: str, *, ranks: bool = True) -> Edge:
         out = tail.lane if self._is_vector(tail.value) else None
         into = None
-        is_address = style == "solid" and isinstance(tail.value.type, PointerType)
-        if self._is_vector(head.value) and not (
-            is_address and self._nodes[head.value].tone is labels.MEMORY
-        ):
-            into = max(self._wires.slots(head.value)) + 1 + head.lane
+        if self._is_vector(head.value):
+            count = max(self._wires.slots(head.value)) + 1
+            is_address = style == "solid" and tail.value is self._address_of(head.value)
+            into = count + (count if is_address else head.lane)
         ends = self._nodes[tail.value], self._nodes[head.value]
         return Edge(*ends, out, into, tone=tone, style=style, ranks=ranks)
 

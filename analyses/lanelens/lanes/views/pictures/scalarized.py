@@ -95,22 +95,26 @@ class Scalarized:
 
     def _node(self, node: Node, *, is_root: bool) -> drawn.Node:
         value, name = _value_of(node), name_of(node)
-        formula = labels.clipped(self._formulas.of(node), _WIDTH)
+        formula = self._formulas.of(node)
         lane = node.lane or 0
         is_lane = value is not None and self._wires.slots(value).get(lane) is node
         if node.op == "phi":
             incoming = ", ".join(name_of(each) or self._formulas.of(each) for each in node.args[:4])
-            formula = labels.clipped(f"phi({incoming})", _WIDTH)
+            formula = f"phi({incoming})"
         elif node.op in ("opaque", "alloca") and value:
             name, formula = "", labels.heading(self._fn, value)
         elif node.op == "result":
             formula = name
         elif node.op == "load":
             formula = f"load {formula}"
-        text = f"{name} = {formula}" if name and name != formula and is_lane else formula
+        elif node.op == "store":
+            name, _, formula = formula.partition(" = ")
+            name = f"store {name}"
+        is_named = name and name != formula and (is_lane or node.op == "store")
+        lines = [name, formula] if is_named else [formula]
         tone = Tone.FAULT if node in self._fn.derive(Poison) else labels.node_tone(node)
         return drawn.Node(
-            [[Cell(text, bold=is_root)]],
+            [[Cell(labels.clipped(each, _WIDTH), bold=is_root)] for each in lines],
             labels.place_of(self._fn, value),
             tone,
             self._blocks.cluster(value),

@@ -14,7 +14,7 @@ _SECOND_OVERLOAD = ("powi", "ldexp")
 
 
 class LaneWriter:
-    """For the nodes of one instruction. `metadata` is what its loads and stores keep."""
+    """For the nodes of one instruction. `metadata` is what each lane keeps."""
 
     def __init__(self, code: Code, instruction: Instruction, metadata: str) -> None:
         self._code, self._instruction, self._metadata = code, instruction, metadata
@@ -78,7 +78,8 @@ class LaneWriter:
             text = f"call {said}{of} {callee}({listed})"
         else:
             raise DeclinedError(f"'{op}' has no scalar form")
-        return self._code.add(of, text, name)
+        is_rounded = isinstance(of, FloatType) and "!fpmath" in self._metadata
+        return self._code.add(of, text + (self._metadata if is_rounded else ""), name)
 
     def _chain(self, op: str, args: Sequence[Term], flags: frozenset[str], name: str) -> Term:
         """From left to right, which is the order of a reduction without `reassoc`."""

@@ -41,9 +41,9 @@ _OWNED = re.compile(
     r"|\s+comdat\b(?!\s*\()"
 )
 _PER_LANE = re.compile(
-    r",\s*!(?:tbaa|alias\.scope|noalias|nontemporal|invariant\.load|range|noundef|nonnull)\s+!\d+"
+    r",\s*!(?:tbaa|alias\.scope|noalias|nontemporal|invariant\.load|range|noundef|nonnull|fpmath)\s+!\d+"
 )
-_ALIASING = ("!tbaa", "!alias.scope", "!noalias")
+_ALWAYS_KEPT = ("!tbaa", "!alias.scope", "!noalias", "!fpmath")
 
 
 def write_twin(fn: FunctionFacts, name: str) -> str:
@@ -235,8 +235,8 @@ class _Writer:
             return ""
         kept = _PER_LANE.findall(self._function.source(instruction.span))
         made = self._graph.made[instruction]
-        is_plain = instruction.opcode in ("load", "store") and all(n.address for n in made)
-        return "".join(e for e in kept if is_plain or e.lstrip(", ").startswith(_ALIASING))
+        is_plain = all(n.address for n in made) and not isinstance(instruction, Call)
+        return "".join(e for e in kept if is_plain or e.lstrip(", ").startswith(_ALWAYS_KEPT))
 
     def _open(self, phi: Phi) -> None:
         """Its incoming values may not be written yet."""
