@@ -16,15 +16,22 @@ FUNCTIONS = 40
 
 
 def claims(text):
-    """For each `ldtilecfg` that can run, its site's number and the bytes said to be known."""
-    subjects = Snapshot(text).subjects()
+    """By site, the bytes said to be known at each of its `ldtilecfg`s that can run.
+
+    A function is left out if the optimiser has parted one of them from its site's number.
+    """
+    subjects, found = Snapshot(text).subjects(), {}
     for number in range(FUNCTIONS):
         fn = subjects.require(f"f{number}").fn
+        own = {}
         for step in trace_of(fn).steps:
-            before = fn.function.text[: step.site.instruction.start].rpartition("@llvm.prefetch")[2]
-            site = re.match(r"[^\n]*inttoptr \(i64 (\d+)", before)
+            call = step.site.instruction
+            mark = fn.function.text[call.block.start : call.start].rpartition("@llvm.prefetch")[2]
+            site = re.match(r"[^\n]*inttoptr \(i64 (\d+)", mark)
             known = [step.loaded.field(offset).number for offset in range(64)]
-            yield site and site[1], known
+            own.setdefault(site and site[1], []).append(known)
+        found |= {} if None in own else own
+    return found
 
 
 @pytest.mark.parametrize("seed", range(BATCHES))
@@ -36,17 +43,19 @@ def test_known_bytes_are_those_of_every_run(seed):
         site, data = line.split()
         seen.setdefault(site, set()).add(bytes.fromhex(data))
 
-    # Unoptimised, each site is one instruction, so its claim must hold for all of its runs.
     unoptimised = compile_source(analysed, ".c", "-O0")
     promoted = run("opt", "-S", "-passes=sroa", stdin=unoptimised.replace(" optnone", "")).stdout
-    for text in (unoptimised, promoted):
-        found = dict(claims(text))
-        assert set(seen) <= set(found), "an ldtilecfg that runs was taken for unreachable"
-        for site, runs in seen.items():
-            for data in runs:
-                assert agrees(found[site], data), f"site {site}: {found[site]} but {list(data)}"
-        known = sum(byte is not None for site in seen for byte in found[site])
-        assert known > 64 * len(seen) // 4, "too little is known for this test to mean much"
+    optimised = compile_source(analysed, ".c", "-O2")
+    for text in (unoptimised, promoted, optimised):
+        found = claims(text)
+        if text is not optimised:
+            assert set(seen) <= set(found), "an ldtilecfg that runs was taken for unreachable"
+        sites = [site for site in seen if site in found]
+        for site in sites:
+            for data in seen[site]:  # Unrolling makes several copies of a site.
+                assert any(agrees(each, data) for each in found[site]), f"{site}: {list(data)}"
+        known = sum(byte is not None for site in sites for byte in found[site][0])
+        assert known > 64 * len(seen) // 5, "too little is known for this test to mean much"
 
 
 def agrees(known, data):

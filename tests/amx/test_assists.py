@@ -113,6 +113,7 @@ def test_hover_decodes_the_configuration():
         (TAIL, "i8 ‸1, ptr %a.tail", "16×16 bytes = 16×8 bf16"),
         (ACCUMULATE, "%c = phi", "A tile of %m×32 bytes = %m×8 i32"),
         (ACCUMULATE, "x86_amx ‸%b)", "(%k/4)×32 bytes"),
+        (ACCUMULATE, "llvm.x86.tdpbssd", "run-time sizes are legal is unknown here"),
         (module("zero(0)"), "llvm.x86.tilezero", "The configuration is unknown here"),
         (module("configure(%p)"), "llvm.x86.ldtilecfg", "Its bytes are unknown here"),
         (module("configure(%p)\nzero(0)"), "llvm.x86.tilezero", "whose bytes are unknown here"),

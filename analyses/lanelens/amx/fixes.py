@@ -28,6 +28,8 @@ _Place = tuple[str, Path]
 def actions(fn: FunctionFacts, span: Span) -> Iterator[Action]:
     if not reaches_tiles(fn.scope, fn.function.text):
         return
+    if not any(call.span.overlaps(span) for call in fn.instructions(Call)):
+        return
     for rule_id, check in CHECKS.items():
         for group in causes(fn, check):
             if path_of(group[0].site)[0].span.overlaps(span):

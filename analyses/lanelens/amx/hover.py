@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lanelens.amx.flow.configuration import RESERVED, Configuration
-from lanelens.amx.flow.integers import Number
+from lanelens.amx.flow.integers import Number, Symbolic
 from lanelens.amx.flow.trace import Step, TileUse
 from lanelens.amx.flow.unit import Released
 from lanelens.amx.flow.values import Field, Shape, in_order
@@ -92,6 +92,12 @@ def _tiles(fn: FunctionFacts, step: Step) -> Iterator[Passage]:
         rows.append([name, describe(step.shape, elements.written_by(step.site))])
     if rows:
         yield Table(["Tile", "Shape"], rows)
+    if any(
+        isinstance(size.value, Symbolic)
+        for shape in (step.shape, *(u.shape for u in step.uses))
+        for size in shape
+    ):
+        yield Paragraph(f"Whether the run-time sizes are legal is {UNKNOWN}.")
     if step.call.kind is Kind.DOT:
         inner, columns = (size.number for size in step.uses[2].shape)
         element = step.call.intrinsic.elements[2]
@@ -179,6 +185,8 @@ def _decoded(fn: FunctionFacts, step: Step, loaded: Configuration) -> Iterator[P
     ]
     if unknown:
         remarks.append(f"Reserved bytes {number_ranges(unknown)} are {UNKNOWN}")
+    if any(isinstance(size.value, Symbolic) for shape in loaded.shapes for size in shape):
+        remarks.append(f"Whether the run-time sizes are legal is {UNKNOWN}")
     if loaded.palette.number != 1 and not loaded.defects:
         remarks.append("Shapes are checked only under palette 1")
     if remarks:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from lanelens.amx.flow.cells import UNWRITTEN, integer, window
@@ -12,7 +13,8 @@ from lanelens.amx.intrinsics import MAX_COLSB, MAX_ROWS, REGISTERS
 SIZE = 64
 COLSB_AT = 16
 ROWS_AT = 48
-RESERVED = (*range(2, 16), *range(32, 48), *range(56, 64))
+_RESERVED_RUNS = (range(2, 16), range(32, 48), range(56, 64))
+RESERVED = tuple(chain.from_iterable(_RESERVED_RUNS))
 _LAST_PALETTE = 2
 """Palette 2 belongs to the ACE extension, whose layout is not modelled."""
 
@@ -87,7 +89,8 @@ class Configuration:
                 yield Defect(text, size, f"the {unit} of tmm{tile}", most)
 
     def _reserved_defects(self) -> Iterator[Defect]:
-        for offset in RESERVED:
+        nonzero = (run for run in _RESERVED_RUNS if self.field(run.start, len(run)).number != 0)
+        for offset in chain.from_iterable(nonzero):
             if (byte := self.field(offset)).number:
                 text = f"reserved byte {offset} is {byte}, not 0"
                 if offset >= COLSB_AT:

@@ -74,14 +74,14 @@ def run_cast(machine: Machine, cast: Instruction, source: Operand) -> Known | No
             run.trace.unpackings[site] = value
         return value if isinstance(value, Tile | Saved) else None
     if isinstance(value, Tile) and value.vector is None:
-        return replace(value, born=run.time)
+        return replace(value, born=run.budget.time)
     writers = value.writers if isinstance(value, Tile | Saved) else frozenset()
-    return Tile(Shape(), writers, site, run.time, vector=site)
+    return Tile(Shape(), writers, site, run.budget.time, vector=site)
 
 
 def run_tile_call(machine: Machine, call: TileCall) -> Known | None:
     state, run = machine.state, machine.run
-    step = Step(Site(machine.frame, call.call), call, state.unit, run.time)
+    step = Step(Site(machine.frame, call.call), call, state.unit, run.budget.time)
     run.trace.steps.append(step)
     if "p" in call.parts:
         step.pointer = machine.pointer(call.operand("p"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lanelens.amx.flow import integers
+from lanelens.amx.flow.budget import Budget
 from lanelens.amx.flow.cells import UNWRITTEN, integer, join_cells, overwritten, shifted, window
 from lanelens.amx.flow.constants import Constants, is_buffer
 from lanelens.amx.flow.integers import MAX_BITS, Number, Symbol, Symbolic
@@ -52,13 +53,10 @@ class Run:
     """What all frames of one analysis share."""
 
     constants: Constants
+    budget: Budget
     trace: Trace = field(default_factory=Trace)
     escapes: Escapes = field(default_factory=Escapes)
     regions: dict[tuple[Site, int], Region] = field(default_factory=dict)
-    time: int = 0
-    """How many instructions have been run."""
-    table_writes: int = 0
-    """How many writes could have been filling a configuration."""
     unknown_calls: int = 0
 
     def join(self, left: Known | None, right: Known | None) -> Known | None:
@@ -142,7 +140,7 @@ class Machine:
     def write(self, to: Pointer, size: int | None, cells: Cells = ()) -> None:
         region = to.region
         is_table = not region.is_buffer and (region.size is None or region.size > _LARGEST_SCALAR)
-        self.run.table_writes += bool(is_table and cells and to.offset is not None)
+        self.run.budget.table_writes += bool(is_table and cells and to.offset is not None)
         self.state.memory.write(to, size, cells, self.run.escapes)
 
     def copy(self, to: Pointer, source: Pointer, size: int | None) -> None:

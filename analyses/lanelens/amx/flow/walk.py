@@ -2,10 +2,12 @@
 
 import heapq
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import reduce
+from itertools import count
 from typing import NamedTuple
 
+from lanelens.amx.flow.budget import Budget, OutOfTimeError
 from lanelens.amx.flow.cells import join_cells
 from lanelens.amx.flow.constants import Constants, Patches, is_final
 from lanelens.amx.flow.effects import run_calloc, run_cast, run_intrinsic, run_tile_call
@@ -20,23 +22,11 @@ from lanelens.ir.cycles import Cycle
 from lanelens.ir.instructions import INVALID, Block, Call, Instruction, Phi
 from lanelens.ir.types import X86_AMX
 
-_MOST_ROUNDS = 66
-"""One for each byte of a configuration, and some for the exit test."""
-_UNROLLING_TIME = 4_000
-"""Instructions to spend on running one loop nest round by round."""
-_CALL_TIME = 30_000
-"""After this many instructions, calls are no longer followed."""
-_MOST_TIME = 60_000
-"""After this many, and ten for each of the function's own, blocks are taken one by one."""
 _DEEPEST_CALL = 10
 _DEEPEST_LOOP = 12
 _LARGEST_BYSTANDER = 16_000
 """Characters of a callee that is followed although it uses no tiles."""
 _MAY_TOUCH_TILES = re.compile(r"@llvm\.(?:x86\.(?:t|..tile|xrstor)|coro|eh|.*(?:state|patch)point)")
-
-
-class _OutOfTimeError(Exception):
-    pass
 
 
 class _Arrival(NamedTuple):
@@ -50,15 +40,15 @@ _Edge = tuple[Block, _Arrival]
 def trace_of(fn: FunctionFacts, patches: Patches | None = None) -> Trace:
     constants = Constants(fn.scope, patches or {})
     if fn.derive(_is_walkable):
-        shared = _Shared(Run(constants), _MOST_TIME + 10 * len(fn.function.instructions))
+        run = Run(constants, Budget(len(fn.function.instructions)))
         try:
-            _Walk(shared, Frame(fn)).function(State(), [])
-        except _OutOfTimeError:
+            _Walk(run, Frame(fn)).function(State(), [])
+        except OutOfTimeError:
             pass
         else:
-            return shared.run.trace
-    run = Run(constants, Trace(is_local=True))
-    _Walk(_Shared(run, 0), Frame(fn)).blocks_alone()
+            return run.trace
+    run = Run(constants, Budget(0), Trace(is_local=True))
+    _Walk(run, Frame(fn)).blocks_alone()
     return run.trace
 
 
@@ -70,18 +60,11 @@ def _is_walkable(fn: FunctionFacts) -> bool:
     )
 
 
-@dataclass(slots=True)
-class _Shared:
-    run: Run
-    deadline: int
-    callees: dict[Site, "_Walk | None"] = field(default_factory=dict)
-    unrolling_until: int | None = None
-
-
 class _Walk:
-    def __init__(self, shared: _Shared, frame: Frame) -> None:
-        self._shared, self._run, self._frame = shared, shared.run, frame
-        self._machine = Machine(shared.run, frame)
+    def __init__(self, run: Run, frame: Frame, *, is_bystander: bool = False) -> None:
+        self._run, self._frame, self._is_bystander = run, frame, is_bystander
+        self._machine = Machine(run, frame)
+        self._callees: dict[Call, _Walk | None] = {}
         self._function = frame.fn.function
         self._usage = frame.fn.derive(Usage)
         self._order = {block: n for n, block in enumerate(self._function.cfg.reverse_post_order)}
@@ -118,8 +101,7 @@ class _Walk:
         cycles, leaving = self._function.cycles, []
         waiting, queue = {start: arrival}, [self._order[start]]
         while queue:
-            if self._run.time > self._shared.deadline:
-                raise _OutOfTimeError
+            self._run.budget.check()
             block = self._function.cfg.reverse_post_order[heapq.heappop(queue)]
             inner, arrival = cycles.innermost(block), waiting.pop(block)
             is_nested = inner is not None and inner is not cycle
@@ -137,23 +119,21 @@ class _Walk:
         return leaving
 
     def _loop(self, cycle: Cycle, entry: _Arrival) -> list[_Edge]:
-        run, shared, steps = self._run, self._shared, self._run.trace.steps
-        outer_limit, first_step = shared.unrolling_until, len(steps)
-        limit = shared.unrolling_until = outer_limit or run.time + _UNROLLING_TIME
-        arrival, rounds_left, is_settling = entry, _MOST_ROUNDS, False
+        run, budget, steps = self._run, self._run.budget, self._run.trace.steps
+        outer_unrolling, first_step = budget.unrolling_since, len(steps)
+        arrival, is_settling = entry, False
         if cycle in self._settled:
             arrival = self._widened(entry, *self._settled[cycle])
-        while True:
+        for rounds in count(1):
             del steps[first_step:]  # Only the last round speaks for all of them.
-            writes, escapes = run.table_writes, run.escapes.changes
+            writes, escapes = budget.table_writes, run.escapes.changes
             edges = self._region(cycle, cycle.header, arrival._replace(state=arrival.state.copy()))
             exits = [edge for edge in edges if edge[0] is not cycle.header]
             again = [sent for target, sent in edges if target is cycle.header]
             if not again:
                 break
-            rounds_left -= 1
-            is_filling = run.table_writes > writes and len(steps) == first_step
-            if is_filling and not (exits or is_settling) and rounds_left and run.time < limit:
+            is_filling = budget.table_writes > writes and len(steps) == first_step
+            if is_filling and not (exits or is_settling) and budget.take_round(rounds):
                 arrival = reduce(self._join, again)
                 continue
             is_settling, joined = True, reduce(self._join, again, arrival)
@@ -161,9 +141,7 @@ class _Walk:
                 self._settled[cycle] = (entry, joined)
                 break
             arrival = joined
-        shared.unrolling_until = outer_limit
-        if not outer_limit:
-            self._settled.clear()
+        budget.unrolling_since = outer_unrolling
         return exits
 
     def _widened(self, entry: _Arrival, last_entry: _Arrival, settled: _Arrival) -> _Arrival:
@@ -190,14 +168,15 @@ class _Walk:
     def _block(self, block: Block, arrival: _Arrival) -> list[_Edge]:
         machine, run = self._machine, self._run
         machine.state, unknown_calls = arrival.state, run.unknown_calls
+        run.budget.own_time += 0 if self._frame.caller else len(block.instructions)
         for instruction in block.instructions:
-            run.time += 1
+            run.budget.time += 1
             value: Known | None = None
             if isinstance(instruction, Phi):
                 value = arrival.phis.get(instruction)
                 if isinstance(value, Tile):
                     value = Tile(
-                        value.shape, value.writers, Site(self._frame, instruction), run.time
+                        value.shape, value.writers, Site(self._frame, instruction), run.budget.time
                     )
             elif isinstance(instruction, Call):
                 unknown_calls = run.unknown_calls
@@ -262,14 +241,19 @@ class _Walk:
         if name.startswith("@llvm.") and not _MAY_TOUCH_TILES.match(name):
             return True, run_intrinsic(machine, call, name)
         site = Site(self._frame, call)
-        if site not in self._shared.callees:
-            self._shared.callees[site] = self._callee(site, call)
-        callee = self._shared.callees[site]
-        if callee is None or self._run.time > _CALL_TIME:
+        is_affordable = self._run.budget.take_call()
+        if is_affordable and call not in self._callees:
+            self._callees[call] = self._callee(site, call)
+        callee = self._callees[call] if is_affordable else None
+        if callee is None:
             machine.clobber(call)
             machine.state.unit = Unit(reset=machine.state.unit.reset)
             self._run.unknown_calls += 1
             return True, run_calloc(machine, call) if name == "@calloc" else None
+        return self._enter(callee, site, call)
+
+    def _enter(self, callee: "_Walk", site: Site, call: Call) -> tuple[bool, Known | None]:
+        machine, budget = self._machine, self._run.budget
         arguments = [through_memory(machine.read(each)) for each in call.operands]
         for index, operand in enumerate(call.operands):
             if "byval" in operand.attributes and (of := operand.attributes.type):
@@ -279,7 +263,11 @@ class _Walk:
                 machine.copy(copy, machine.pointer(operand), copy.region.size)
                 arguments[index] = copy
         machine.state.unit = replace(machine.state.unit, has_run_managed=False)
+        outer_errand = budget.errand_since
+        if callee._is_bystander and outer_errand is None:
+            budget.errand_since = budget.time
         returned = callee.function(machine.state, arguments)
+        budget.errand_since = outer_errand
         if returned is None:
             return False, None
         machine.state, result = returned
@@ -295,9 +283,8 @@ class _Walk:
         if len(chain) > _DEEPEST_CALL or any(s.frame.fn.function.name == name for s in chain):
             return None
         text = scope.source(name) or ""
-        if self._run.time > _CALL_TIME or (
-            len(text) > _LARGEST_BYSTANDER and not reaches_tiles(scope, text)
-        ):
+        is_bystander = self._is_bystander or not reaches_tiles(scope, text)
+        if is_bystander and len(text) > _LARGEST_BYSTANDER:
             return None
         callee = scope.function(name)
         if callee is None or callee.function.has_errors or not callee.derive(_is_walkable):
@@ -306,4 +293,6 @@ class _Walk:
         if [each.type for each in signature.arguments] != [each.type for each in call.operands]:
             return None
         is_usable = is_final(signature.result_attributes) and not signature.variadic
-        return _Walk(self._shared, Frame(callee, site)) if is_usable else None
+        return (
+            _Walk(self._run, Frame(callee, site), is_bystander=is_bystander) if is_usable else None
+        )
