@@ -2,6 +2,7 @@
 
 import pytest
 
+from amx.compiled import compile_source
 from amx.writing import config_bytes, constant, found, function, module, noted, only
 from lanelens import Snapshot
 from support.text import rules
@@ -152,6 +153,24 @@ def test_a_deep_nest_of_loops_keeps_the_configuration():
         + f"br label %tail{depth - 1}\n{closing}tail-1:"
     )
     only(module(body, constant((16, 64))), "tile-unconfigured")
+
+
+def test_filling_data_leaves_time_for_a_configuration_filled_within_loops():
+    source = """
+        #include "kernel.h"
+        static void fill(char *to) {
+          for (int i = 0; i < 16; i++) for (int j = 0; j < 64; j++) to[64 * i + j] = 1;
+        }
+        void kernel(char *a, int n) {
+          for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) {
+            fill(a), fill(a + 1024);
+            config cfg = {1};
+            for (int t = 0; t < 8; t++) cfg.rows[t] = 10 + t, cfg.colsb[t] = 64;
+            _tile_loadconfig(&cfg);
+          }
+        }
+    """
+    only(compile_source(source, ".c", "-O0"), "config-invalid", "tmm7 has 17 rows")
 
 
 def test_an_edit_to_a_callee_or_a_global_reaches_the_caller():

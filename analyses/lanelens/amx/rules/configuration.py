@@ -182,8 +182,8 @@ def tile_unconfigured(trace: Trace) -> Iterator[Fault]:
             if use.register >= REGISTERS:
                 yield Fault(
                     step.site,
-                    f"there is no tmm{use.register}, only tmm0 to tmm7; llc either stops or "
-                    "silently encodes another register",
+                    f"there is no tmm{use.register}, only tmm0 to tmm7; llc accepts it and "
+                    "encodes another register, which gives wrong data or #UD",
                     use.register,
                 )
             elif isinstance(loaded, Released):
