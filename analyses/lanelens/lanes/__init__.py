@@ -1,16 +1,18 @@
 from lanelens.core.analysis import Analysis
 from lanelens.core.facts import Scope
-from lanelens.lanes import comparing, views
+from lanelens.lanes import comparing, limit, views
 from lanelens.lanes.pairs import may_be_paired
 
 
 def _wants(scope: Scope, name: str, text: str) -> bool:
-    return may_be_paired(scope, name, text) or views.wants(scope, name, text)
+    return (
+        may_be_paired(scope, name, text) or views.wants(scope, name, text) or limit.may_exceed(text)
+    )
 
 
 ANALYSIS = Analysis(
     wants=_wants,
-    rules=(comparing.mismatch, comparing.unproved, *views.RULES),
+    rules=(comparing.mismatch, comparing.unproved, *views.RULES, limit.too_many_lanes),
     actions=views.actions,
     explain=views.explain,
     lenses=comparing.lenses,
