@@ -132,31 +132,37 @@ class _Judge:
             if attempt.is_proof:
                 return self._proved(attempt, "every lane matches")
             tried.append(attempt)
-        best = min(tried, key=lambda each: (len(each.context.gaps), len(each.open)))
-        search = Search(scalar, vector)
+        tried.sort(key=lambda each: (len(each.context.gaps), len(each.open)))
+        best, search = tried[0], Search(scalar, vector)
         if witness := search.find(max(_QUICK_STEPS, 4 * len(scalar.nodes))):
             return self._refuted(witness, best)
-        stop = best.context.gaps[0] if best.context.gaps else None
-        written = _queries(best) if stop is None else {}
+        stops = best.context.gaps[:1]
+        if stops and not self._may_take_long():
+            return self._unknown(stops[0], best)
+        for attempt in [each for each in tried if not each.context.gaps]:
+            outcome = self._solved(attempt, search)
+            if isinstance(outcome, Verdict):
+                return outcome
+            stops.append(outcome)
+        witness = search.find(max(_THOROUGH_STEPS, 24 * len(scalar.nodes)))
+        return self._refuted(witness, best) if witness else self._unknown(stops[0], best)
+
+    def _solved(self, attempt: Attempt, search: Search) -> Verdict | Gap:
+        written = _queries(attempt)
         if isinstance(written, Obligation):
-            stop, written = _unproved(written, "it is too large for the solver"), {}
-        if stop is None:
-            answer = self._owner.scope.offload(Job(solve, (tuple(written),), Limits(seconds=120)))
-            if answer is None:
-                return self._pending(best)
-            if isinstance(answer, Failure):
-                stop = _unproved(best.open[0], f"the solver {answer.reason}")
-            elif answer.failed is None:
-                return self._proved(best, "every lane matches, some by the solver")
-            else:
-                obligation, rows = list(written.values())[answer.failed]
-                stop = _unproved(obligation, _outcome(answer))
-                models = (_given(best, rows, each) for each in answer.models)
-                witness = next(filter(None, map(search.confirm, models)), None)
-        elif not self._may_take_long():
-            return self._unknown(stop, best)
-        witness = witness or search.find(max(_THOROUGH_STEPS, 24 * len(scalar.nodes)))
-        return self._refuted(witness, best) if witness else self._unknown(stop, best)
+            return _unproved(written, "it is too large for the solver")
+        answer = self._owner.scope.offload(Job(solve, (tuple(written),), Limits(seconds=120)))
+        if answer is None:
+            return self._pending(attempt)
+        if isinstance(answer, Failure):
+            return _unproved(attempt.open[0], f"the solver {answer.reason}")
+        if answer.failed is None:
+            return self._proved(attempt, "every lane matches, some by the solver")
+        obligation, rows = list(written.values())[answer.failed]
+        for model in answer.models:
+            if witness := search.confirm(_given(attempt, rows, model)):
+                return self._refuted(witness, attempt)
+        return _unproved(obligation, _outcome(answer))
 
     def _lacks_layout(self) -> bool:
         scope = self._pair.vector.scope
@@ -182,6 +188,8 @@ class _Judge:
             origin.path,
             attempt=attempt,
         )
+        if pair.doubts:
+            return replace(verdict, kind=UNKNOWN, reason=f"assuming {pair.doubts[0]}, {headline}")
         for text in _OTHER_LAYOUTS if self._lacks_layout() else ():
             graphs = (build(each, DataLayout(text)) for each in (pair.scalar, pair.vector))
             if Search(*graphs).find(_THOROUGH_STEPS) is None:

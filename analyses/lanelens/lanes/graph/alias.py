@@ -42,6 +42,7 @@ class Objects:
         self._graph = graph
         self._arguments = (header or graph).fn.function.arguments
         self._roots: dict[Node, Roots] = {}
+        self._allocations: dict[Node, int] = {}
         self._escaped: set[Root] | None = None
 
     def roots(self, pointer: Node) -> Roots:
@@ -101,9 +102,25 @@ class Objects:
             return Root("noalias" if is_alone else "argument", (node.detail.index, node.lane))
         if node.op == "alloca":
             return Root("alloca", node.detail.ordinal)
+        if is_allocation(self._graph, node):
+            if not self._allocations:
+                made = (each for each in self._graph.nodes if is_allocation(self._graph, each))
+                self._allocations = {each: number for number, each in enumerate(made)}
+            return Root("noalias", self._allocations[node])
         if node.op == "global" and is_own_object(self._graph.fn.scope.variable(node.detail)):
             return Root("global", node.detail)
         return _UNKNOWN
+
+
+def is_allocation(graph: LaneGraph, node: Node) -> bool:
+    """Whether it is a call, such as one of `malloc`, that returns a new object."""
+    call = node.instruction
+    if node.op != "call" or not isinstance(call, Call) or not node.detail.writes:
+        return False
+    callee = graph.fn.scope.signature(call.callee_name) if call.callee_name else None
+    return "noalias" in call.result_attributes or bool(
+        callee and "noalias" in callee.result_attributes
+    )
 
 
 def is_own_object(variable: GlobalVariable | None) -> bool:

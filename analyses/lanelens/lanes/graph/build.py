@@ -115,6 +115,10 @@ def _whole(b: Builder, instruction: Instruction) -> Lanes:
         lanes = tuple(b.add("result", of, (node,), lane) for lane, of in enumerate(shape))
     if isinstance(instruction, Call):
         _promise(b, instruction, lanes)
+        callee = b.fn.scope.signature(instruction.callee_name) if instruction.callee_name else None
+        declared = promises.of_attributes(callee.result_attributes) if callee else ()
+        for each in lanes:
+            each.promises += declared
     return lanes
 
 

@@ -24,7 +24,9 @@ from lanelens.lanes.graph.nodes import Access, Lanes, Node, Promise, Route
 Expander = Callable[[Builder, Call, str], Lanes]
 """Takes the name without `llvm.` and type suffixes. May raise `UnmodelledError`."""
 
-_SUFFIXES = re.compile(r"(\.((nx)?v[0-9]+)?([ifp][0-9]+|bf16|ppcf128)([if][0-9]+)?)*$")
+_SUFFIXES = re.compile(
+    r"(\.((nx)?v[0-9]+)?([ifp][0-9]+|bf16|ppcf128|half|float|double)([if][0-9]+)?)*$"
+)
 _MATH = "sqrt sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10"
 _ROUNDING = "floor ceil trunc rint nearbyint round roundeven"
 # By signature. `i` and `f` are the first argument's integer or floating-point type, `n` is any

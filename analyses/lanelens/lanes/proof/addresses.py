@@ -96,8 +96,18 @@ class Addresses:
             wide = (
                 may_widen and term.bits <= bits and self._spread(node, bits, extension, depth + 1)
             )
-            self._widened[key] = wide or self._terms.resized(term, bits, extension)
+            self._widened[key] = wide or self._extended(term, bits, extension)
         return self._widened[key]
+
+    def _extended(self, term: Term, bits: int, extension: str) -> Term:
+        """`6 * i + 7` is `6 * i + 6`, and 1 that cannot carry."""
+        terms, form = self._terms, self._terms.form("add", term)
+        unit = min((scale & -scale for scale, _ in form.counts), default=1)
+        rest = (form.constant or 0) % unit if bits > term.bits else 0
+        if not rest:
+            return terms.resized(term, bits, extension)
+        even = terms.of("sub", term, terms.constant(term.bits, rest))
+        return terms.of("add", terms.resized(even, bits, extension), terms.constant(bits, rest))
 
     def _spread(self, node: Node, bits: int, extension: str, depth: int) -> Term | None:
         op, flags, lanes = node.op, node.flags, self._values.lanes

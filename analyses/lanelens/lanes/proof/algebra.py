@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from lanelens.ir.types import IntType
 from lanelens.lanes.proof.forms import Counts, Form, joined, scaled
+from lanelens.lanes.proof.ranges import Ranges
 from lanelens.lanes.proof.terms import Term, Terms
 from lanelens.lanes.semantics.floats import APPROXIMATE, format_of
 from lanelens.lanes.semantics.operations import COMMUTATIVE, Op, on_bits, operation
@@ -19,7 +20,7 @@ _FLOAT_EXTREMES = ("minnum", "maxnum", "minimum", "maximum", "minimumnum", "maxi
 _LOW_BITS_ONLY = frozenset(["add", "sub", "mul", "and", "or", "xor"])
 _SURJECTIVE = frozenset(["add", "sub", "xor", "trunc", "slice", "fneg", "bswap", "bitreverse"])
 _FLOAT_BINARY = frozenset(["fadd", "fsub", "fmul", "fdiv", "frem"])
-_MAX_NARROWING_DEPTH = 48
+_MAX_NARROWING_DEPTH = 32
 _MAX_COUNTS = 64
 
 
@@ -30,6 +31,7 @@ class Algebra(Terms):
         self.flushes_denormals = False
         self._loose_leaves = 0
         self._built: dict[tuple[str, Args], Term] = {}
+        self._ranges = Ranges()
         self._depth = 0
 
     def apply(self, op: Op, args: Args) -> Term:
@@ -108,7 +110,7 @@ class Algebra(Terms):
             return self.undef(op.bits)
         if name in COMMUTATIVE and _rank(args[1]) < _rank(args[0]):
             args = (args[1], args[0], *args[2:])
-        rule = _RULES.get(name)
+        rule = RULES.get(name)
         return (rule and rule(self, op, args)) or self.plain(op, args)
 
     def _may_fold(self, op: Op) -> bool:
@@ -203,7 +205,25 @@ class Algebra(Terms):
         [inner] = args
         if inner.name in ("zext", op.name):
             return self.resized(inner.args[0], op.bits, inner.name)
+        is_signed = op.name == "sext"
+        extremes = ("smin", "smax") if is_signed else ("umin", "umax")
+        passes = inner.bits > 1 and inner.name in ("select", "and", "or", "xor", *extremes)
+        if inner.name in ("add", "sub", "mul"):
+            passes = self._ranges.exact(inner, is_signed) is not None
+            if not passes and not is_signed and (found := self._ranges.exact(inner, True)):
+                passes = is_signed = found[0] >= 0
+        if passes and self._depth <= _MAX_NARROWING_DEPTH:
+            return self._resized_operands(inner, op.bits, "sext" if is_signed else "zext")
+        if is_signed and self._ranges.bounds(inner, True)[0] >= 0:
+            return self.resized(inner, op.bits)
         return None
+
+    def _resized_operands(self, term: Term, bits: int, widening: str = "zext") -> Term:
+        self._depth += 1
+        kept = term.name == "select"
+        operands = [*term.args[:kept], *(self.resized(a, bits, widening) for a in term.args[kept:])]
+        self._depth -= 1
+        return self.of(term.name, *operands)
 
     def _truncation(self, op: Op, args: Args) -> Term | None:
         """Moves towards the leaves, which is how a narrowed computation finds its wide twin."""
@@ -218,11 +238,7 @@ class Algebra(Terms):
             wide.name in _LOW_BITS_ONLY or wide.name == "select"
         ):
             return None
-        self._depth += 1
-        kept = wide.name == "select"
-        operands = [*wide.args[:kept], *(self.resized(each, bits) for each in wide.args[kept:])]
-        self._depth -= 1
-        return self.of(wide.name, *operands)
+        return self._resized_operands(wide, bits)
 
     def _slice(self, op: Op, args: Args) -> Term | None:
         [whole], low, bits = args, op.detail, op.bits
@@ -335,7 +351,7 @@ def _rank(term: Term) -> tuple[bool, int]:
     return term.value is not None, term.number
 
 
-_RULES: dict[str, Callable[[Algebra, Op, Args], Term | None]] = {
+RULES: dict[str, Callable[[Algebra, Op, Args], Term | None]] = {
     **dict.fromkeys(["add", "sub"], Algebra._sum),
     "mul": Algebra._product,
     **dict.fromkeys(["and", "or", "xor", *_EXTREMES, *_FLOAT_EXTREMES], Algebra._lattice),

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Call, Instruction
 from lanelens.ir.values import InlineAsm
+from lanelens.lanes.graph.intrinsics import base_name
 from lanelens.lanes.graph.promises import KINDS
 
 _ALIAS_TAGS = ("!tbaa", "!tbaa.struct", "!alias.scope", "!noalias")
@@ -20,12 +21,12 @@ def identity(fn: FunctionFacts, instruction: Instruction) -> Hashable:
     result = instruction.result_attributes.entries
     return (
         instruction.opcode,
-        assembly or instruction.callee_name,
+        assembly or base_name(instruction) or instruction.callee_name,
         instruction.type,
         instruction.flags,
         frozenset(each for each in result.items() if each[0] not in KINDS),
         frozenset(attributes.entries.items()),
-        attributes.groups,
+        attributes.groups if fn.scope.is_fragment else (),
         tuple(
             (each.type, frozenset(each.attributes.entries.items())) for each in instruction.operands
         ),

@@ -38,7 +38,7 @@ class Validity:
         self._above: Validity | None = above
         self._is_lasting = is_lasting
         self._hulls: dict[tuple[Family, int], dict[int, tuple[int, int]]] = {}
-        self._aligned: dict[Family, dict[int, tuple[int, int]]] = {}
+        self._aligned: dict[Family, dict[tuple[int, int], int]] = {}
         self._guarded: dict[tuple[Place, Term, int], Touch] = {}
         for touch in touches:
             family, start, size = touch.place
@@ -49,8 +49,7 @@ class Validity:
             low, high = hulls.get(touch.phase) or (start, start + size)
             hulls[touch.phase] = min(low, start), max(high, start + size)
             claims = self._aligned.setdefault(family, {})
-            if touch.align > claims.get(touch.phase, (0, 0))[0]:
-                claims[touch.phase] = touch.align, touch.origin
+            claims.setdefault((touch.align, touch.origin % touch.align), touch.phase)
 
     def fault(self, touch: Touch, known: int) -> str | None:
         """Why an access of the vector side may be undefined."""
@@ -97,7 +96,7 @@ class Validity:
     def _is_aligned(self, touch: Touch, known: int) -> bool:
         family, align = touch.place.family, touch.align
         for level, limit in self._levels(touch.phase):
-            for at, (claimed, origin) in level._aligned.get(family, {}).items():
+            for (claimed, origin), at in level._aligned.get(family, {}).items():
                 if at <= limit and claimed >= align and (touch.origin - origin) % align == 0:
                     return True
         if touch.origin % align or any(scale % align for scale, _ in family.indices):

@@ -1,16 +1,19 @@
 """Runs one arithmetic node on values that may be poison, or one of several."""
 
+import math
 from typing import NamedTuple
 
 from lanelens.ir.types import FloatType
 from lanelens.lanes.graph.nodes import Node
-from lanelens.lanes.semantics.floats import format_of, is_exact
-from lanelens.lanes.semantics.operations import DIVISIONS, NAN_CLASSES, Meaning
+from lanelens.lanes.semantics.floats import Format, format_of, is_exact
+from lanelens.lanes.semantics.operations import DIVISIONS, NAN_CLASSES, Meaning, Op
+from lanelens.lanes.witness.rounding import carried, error_of, rough
 from lanelens.lanes.witness.values import (
     LOOSE,
     POISON,
     WILD,
     InconclusiveError,
+    Rough,
     Special,
     UndefinedError,
     Vague,
@@ -28,15 +31,23 @@ class Mode(NamedTuple):
     """Every relaxing flag of the scalar function. Its twin may have used and dropped them."""
     flushes: bool = False
 
+    @property
+    def rounds_freely(self) -> bool:
+        return bool(self.relaxed) and self.relaxed != {"nsz"}
+
 
 class Arithmetic:
     def __init__(self, mode: Mode) -> None:
         self._mode = mode
         self.causes: dict[Node, str] = {}
         """Why a node made poison from operands that were none."""
+        self.chosen: set[Node] = set()
+        """Those given one of several allowed values, which compiled code need not pick too."""
 
     def reduce(self, node: Node, meaning: Meaning, operands: list[Value]) -> Value:
         if "reassoc" in meaning.relaxed:  # Any order is allowed, and targets halve the vector.
+            if not self._mode.rounds_freely:
+                self.chosen.add(node)
             start, rest = operands[:1], operands[1:]
             while (half := len(rest) // 2) > 0:
                 pairs = zip(rest[:half], rest[half : 2 * half], strict=True)
@@ -56,7 +67,7 @@ class Arithmetic:
             if test.op.apply and test.op.apply(*numbers):
                 raise UndefinedError(node, test.why)
         for test in meaning.poison:
-            if test.op.apply is None:
+            if test.op.apply is None or isinstance(numbers[0], Rough):
                 return WILD
             if test.op.apply(*numbers):
                 self.causes[node] = test.why
@@ -99,29 +110,43 @@ class Arithmetic:
         is_unmodelled = isinstance(op.source, FloatType) and old is None
         if result is None or (is_unmodelled and meaning.excluded):
             return unknown
-        if op.name in _SEES_THE_SIGN and any(
-            isinstance(each, Vague) for each in operands[op.name in ("copysign", "fdiv") :]
-        ):
-            return unknown
+        signs = operands[op.name in ("copysign", "fdiv") :] if op.name in _SEES_THE_SIGN else ()
         kind = new.class_of(result) if new else 0
-        if mode.flushes and any(each & _SUBNORMAL_CLASSES for each in (*classes, kind)):
+        is_flushed = mode.flushes and any(each & _SUBNORMAL_CLASSES for each in (*classes, kind))
+        if is_flushed or any(type(each) is Vague for each in signs):
             return unknown
-        relaxed = (meaning.relaxed if mode.is_scalar else mode.relaxed) - {"nsz"}
-        is_rough = relaxed or (
-            mode.relaxed and node.instruction and "!fpmath" in node.instruction.metadata
-        )
-        if kind & meaning.excluded and (mode.is_scalar or not is_rough):
+        if kind & meaning.excluded and not (mode.rounds_freely and not mode.is_scalar):
             return self.excluded(node, "the result", kind)
-        if is_rough and new and not is_exact(op.name, op.source, op.result, operands, result):
-            return unknown
+        if mode.rounds_freely and old:
+            approximation = _approximation(op, old, operands, result)
+            if approximation is not result:
+                return unknown if approximation is None else approximation
+        if kind & _ZERO_CLASSES and new and "nsz" in meaning.relaxed - mode.relaxed:
+            self.chosen.add(node)
+            return result ^ new.sign
         if op.name in _ON_THE_SIGN and not isinstance(operands[0], Vague):
             return self.signless(result, kind)
         return Vague(result) if kind & NAN_CLASSES else self.signless(result, kind)
 
     def signless(self, value: int, kind: int) -> int:
-        return Vague(value) if kind & _ZERO_CLASSES and "nsz" in self._mode.relaxed else value
+        is_signless = kind & _ZERO_CLASSES and "nsz" in self._mode.relaxed
+        return Vague(value) if is_signless and not isinstance(value, Rough) else value
 
     def excluded(self, node: Node, what: str, kind: int) -> Special:
         flaw = "a NaN despite 'nnan'" if kind & NAN_CLASSES else "infinite despite 'ninf'"
         self.causes[node] = f"{what} is {flaw}"
         return POISON
+
+
+def _approximation(op: Op, old: Format, operands: list[int], result: int) -> int | None:
+    """`result` itself if every order gives it, and None if there is no telling."""
+    new, numbers = format_of(op.result), [old.decode(each) for each in operands]
+    error = carried(op.name, numbers, [error_of(each) for each in operands])
+    if error is None or new is None:
+        return None if error is None else result
+    if not all(map(math.isfinite, [*numbers, new.decode(result), error])):
+        return None
+    if not error and is_exact(op.name, op.source, op.result, operands, result):
+        return result
+    product = abs(numbers[0] * numbers[1]) if op.name in ("fma", "fmuladd") else 0
+    return rough(result, new, error, max(product, abs(new.decode(result))))

@@ -36,6 +36,8 @@ class Hints(NamedTuple):
     """The inputs that decide branches, addresses, shift amounts and divisors."""
     constants: Sequence[int] = ()
     sizes: Sequence[int] = (4,)
+    offsets: Mapping[Hashable, Sequence[int]] = {}
+    """Those that are accessed behind each argument and global."""
 
 
 def key_of(node: Node) -> Hashable:
@@ -54,6 +56,8 @@ class Inputs:
         self.globals: dict[str, Object] = {}
         self.results: dict[Hashable, tuple[Node, Value]] = {}
         """What the functions that are called return."""
+        self.passed: dict[Hashable, dict[int, Cell]] = {}
+        """What they leave in the allocas that they are given."""
         self.random = random.Random(style.seed)
         self._scope, self._hints, self._given = scalar.fn.scope, hints, given or {}
         self._keys: dict[Object, Hashable] = {}
@@ -104,7 +108,7 @@ class Inputs:
     def fresh(self, of: Type, node: Node | None, name: str) -> Value:
         """`name` is for the object that a pointer leads to."""
         if isinstance(of, PointerType):
-            return self._pointer(name)
+            return self._pointer(name, node)
         if not isinstance(of, IntType | FloatType):
             return WILD
         said = {each.kind: each.numbers for each in node.promises} if node else {}
@@ -149,7 +153,7 @@ class Inputs:
         """None if the bytes must be taken one by one."""
         if of in self._initializers:
             return _in_constant(self.layout, self._initializers[of], start, size, like)
-        if of.is_local and of not in self._keys:
+        if of.is_local and not epoch and of not in self._keys:
             return LOOSE
         given = self._given.get((self._keys.get(of), start)) if not epoch else None
         if given and not isinstance(like, PointerType):
@@ -169,7 +173,7 @@ class Inputs:
         name = argument.name + ("" if node.lane is None else f"[{node.lane}]")
         is_copy = "byval" in argument.attributes
         if not is_copy and "noalias" not in argument.attributes:
-            pointer = self._pointer(name)
+            pointer = self._pointer(name, node)
         else:
             pointer = Pointer(made := self.new_object(name), 0)
             made.is_private, made.is_local = True, is_copy
@@ -182,11 +186,18 @@ class Inputs:
             of.modulus = max(of.modulus, self.layout.abi_align(carried) or 1)
         return pointer
 
-    def _pointer(self, name: str) -> Pointer:
-        choose = self.random.choice
-        if self.style.aliases and self._shared and self.random.random() < 0.7:
+    def _pointer(self, name: str, node: Node | None) -> Pointer:
+        choose, chance, hints = self.random.choice, self.random.random, self._hints
+        if self.style.values == "edges" and node not in hints.steering and chance() < 0.2:
+            return Pointer(None, 0)
+        if self.style.aliases and self._shared and chance() < 0.7:
+            other = choose(self._shared)
+            ours = hints.offsets.get(key_of(node)) if node and node.op == "argument" else None
+            theirs = hints.offsets.get(self._keys.get(other))
+            if ours and theirs and chance() < 0.7:  # Makes two of the accesses meet.
+                return Pointer(other, choose(theirs) - choose(ours))
             step = choose([0, 1, 1, -1, -1, 2, -2, 3, -3, self.random.randint(-16, 16)])
-            return Pointer(choose(self._shared), step * choose(self._hints.sizes))
+            return Pointer(other, step * choose(hints.sizes))
         self._shared.append(self.new_object(name))
         return Pointer(self._shared[-1], 0)
 

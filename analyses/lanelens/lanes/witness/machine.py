@@ -4,9 +4,11 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from lanelens.ir.attributes import Attributes
 from lanelens.ir.instructions import Block, Call
 from lanelens.ir.types import FloatType, IntType, PointerType, Type
-from lanelens.lanes.graph.alias import TagReader
+from lanelens.ir.values import Operand
+from lanelens.lanes.graph.alias import TagReader, is_allocation
 from lanelens.lanes.graph.builder import signed
 from lanelens.lanes.graph.nodes import LaneGraph, Node, Promise
 from lanelens.lanes.semantics.floats import format_of
@@ -29,6 +31,7 @@ from lanelens.lanes.witness.values import (
 )
 
 _INERT = ("lifetime.", "sideeffect", "pseudoprobe", "experimental.noalias.", "donothing")
+_KEEPS_MEMORY = frozenset(["readonly", "readnone", "byval"])
 _SPARE_STEPS = 3000
 
 
@@ -69,8 +72,6 @@ class Run:
         self.exit: Node | None = None
         self.results: list[Value] = []
         self.steps = 0
-        self.has_chosen = False
-        """A value was picked for `undef` or `freeze`, which compiled code need not pick too."""
         self.arithmetic = Arithmetic(program.mode)
         self._is_scalar = program.mode.is_scalar
         self._layout = program.graph.layout
@@ -195,7 +196,8 @@ class Run:
         """The scalar side must be wrong for every value, the vector side for just one."""
         if self._is_scalar or not isinstance(node.type, IntType | FloatType):
             return LOOSE
-        self.has_chosen, source = True, self.inputs.random
+        self.arithmetic.chosen.add(node)
+        source = self.inputs.random
         return source.choice([0, -1, source.getrandbits(64)]) % (1 << node.type.bits)
 
     def _freeze(self, node: Node, operands: list[Value]) -> Value:
@@ -348,28 +350,54 @@ class Run:
             self.calls.append(
                 Called(node, callee, operands, self.memory.copy() if effects.reads else None)
             )
-            if self.inputs.style.calls_write and "other" in effects.writes and not call.metadata:
-                for each in self.inputs.objects:
-                    if not each.is_private and not each.is_constant:
-                        self.memory.overwrite(each, len(self.calls))
+            if self.inputs.style.calls_write and not call.metadata:
+                self._overwrite(node, call)
         elif any(isinstance(each, Special | Vague) for each in operands):
             return WILD
         return self._returned((callee, state), node)
 
-    def _pass(self, node: Node, call: Call) -> None:
-        scope, graph = self.program.graph.fn.scope, self.program.graph
-        said = [scope.expand(call.attributes), scope.callee_attributes(call)]
+    def _overwrite(self, node: Node, call: Call) -> None:
+        """Lets the callee change all that it may."""
+        graph, writes, epoch = self.program.graph, node.detail.writes, len(self.calls)
+        targets = [
+            each for each in self.inputs.objects if "other" in writes and not each.is_private
+        ]
+        for at, (operand, said) in enumerate(self._parameters(call) if "argmem" in writes else ()):
+            pointer = next((self.values[each] for each in graph.lanes(operand)), None)
+            if isinstance(pointer, Pointer) and pointer.object and _KEEPS_MEMORY.isdisjoint(said):
+                targets.append(pointer.object)
+                if pointer.object.is_local:  # Each run has its own, and both must see the same.
+                    content = self.inputs.passed.setdefault((epoch, at, pointer.offset), {})
+                    pointer.object.initial[epoch] = content
+        for each in targets:
+            if not each.is_constant:
+                self.memory.overwrite(each, epoch)
+
+    def _parameters(self, call: Call) -> list[tuple[Operand, dict[str, str]]]:
+        """Each argument, with its attributes at the call and in the callee's header."""
+        scope = self.program.graph.fn.scope
         signature = scope.signature(call.callee_name) if call.callee_name else None
-        declared = [each.attributes for each in signature.arguments] if signature else []
-        if any("noreturn" in each for each in said) or any("returned" in each for each in declared):
+        declared = [each.attributes.entries for each in signature.arguments] if signature else []
+        return [
+            (each, {**each.attributes.entries, **(declared[at] if at < len(declared) else {})})
+            for at, each in enumerate(call.operands)
+        ]
+
+    def _pass(self, node: Node, call: Call) -> None:
+        graph = self.program.graph
+        scope = graph.fn.scope
+        if "noreturn" in scope.expand(call.attributes) or "noreturn" in scope.callee_attributes(
+            call
+        ):
             raise InconclusiveError
-        for at, operand in enumerate(call.operands):
-            for attributes in (operand.attributes, *declared[at : at + 1]):
-                values = [self.values[each] for each in graph.lanes(operand)]
-                if "noundef" in attributes:
-                    self._check(node, values)
-                if values and (size := attributes.integer("dereferenceable")):
-                    self.memory.locate(node, values[0], 0, size, 1)
+        for operand, said in self._parameters(call):
+            values = [self.values[each] for each in graph.lanes(operand)]
+            if "returned" in said:
+                raise InconclusiveError
+            if "noundef" in said:
+                self._check(node, values)
+            if values and (size := Attributes(said).integer("dereferenceable")):
+                self.memory.locate(node, values[0], 0, size, 1)
 
     def _result(self, node: Node, _: list[Value]) -> Value:
         key = self._keys.get(node.args[0])
@@ -381,7 +409,12 @@ class Run:
         key = key, node.type
         if key not in results:
             name = node.instruction.name if node.instruction else ""
-            results[key] = node, self.inputs.fresh(node.type, node, name)
+            if is_allocation(self.program.graph, node):
+                made = self.inputs.new_object(name)
+                made.is_private = made.is_unknown = True
+                results[key] = node, Pointer(made, 0)
+            else:
+                results[key] = node, self.inputs.fresh(node.type, node, name)
         return results[key][1]
 
 

@@ -52,7 +52,7 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
         or any(each.high - each.low > _MAX_BYTES for each in objects)
     ):
         return None
-    if witness.vector.has_chosen and any(node.op in ("undef", "freeze") for node in _cone(witness)):
+    if not witness.vector.arithmetic.chosen.isdisjoint(_cone(witness)):
         return None
     if any(each.low < 0 for each in witness.inputs.globals.values()):
         return None

@@ -1,6 +1,6 @@
 """Tries inputs until the two runs differ."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import count, zip_longest
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from lanelens.lanes.graph.nodes import LaneGraph, Node
 from lanelens.lanes.proof.headers import flushes_denormals
 from lanelens.lanes.semantics.operations import DIVISIONS, fast_math
 from lanelens.lanes.witness.arithmetic import Mode
-from lanelens.lanes.witness.inputs import Given, Hints, Inputs, Style
+from lanelens.lanes.witness.inputs import Given, Hints, Inputs, Style, key_of
 from lanelens.lanes.witness.machine import Called, Program, Run
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
@@ -143,7 +143,8 @@ class Search:
                 return difference
         assert scalar.exit is not None and vector.exit is not None
         found = _in_lanes("result", scalar.exit, scalar.results, vector.exit, vector.results)
-        return found or _in_memory(scalar.memory, vector.memory)
+        lasting = [each for each in _written(scalar.memory, vector.memory) if not each.is_local]
+        return found or _in_memory(scalar.memory, vector.memory, [(each, each) for each in lasting])
 
     def _in_call(self, ours: Called | None, theirs: Called | None) -> Difference | None:
         if (
@@ -159,7 +160,8 @@ class Search:
             return found
         has_tags = ours.node.instruction and ours.node.instruction.metadata.keys() - {"!dbg"}
         if self._is_whole and ours.memory and theirs.memory and not has_tags:
-            found = _in_memory(ours.memory, theirs.memory, ours)
+            seen = _seen_by(ours, theirs, _written(ours.memory, theirs.memory))
+            found = _in_memory(ours.memory, theirs.memory, seen)
         return found._replace(before=theirs.node) if found else None
 
 
@@ -172,22 +174,31 @@ def _in_lanes(
     return None
 
 
-def _in_memory(ours: Memory, theirs: Memory, call: Called | None = None) -> Difference | None:
-    def is_visible(of: Object) -> bool:
-        if call is None or of.is_local:
-            return not of.is_local
-        reads = call.node.detail.reads
-        is_passed = any(isinstance(each, Pointer) and each.object is of for each in call.arguments)
-        return ("other" in reads and not of.is_private) or ("argmem" in reads and is_passed)
+def _seen_by(ours: Called, theirs: Called, written: list[Object]) -> list[tuple[Object, Object]]:
+    """The objects that a callee can read, as each run has them."""
+    reads = ours.node.detail.reads
+    seen = [(each, each) for each in written if "other" in reads and not each.is_private]
+    for a, b in zip(ours.arguments, theirs.arguments, strict=True) if "argmem" in reads else ():
+        if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object and b.object:
+            seen += [(a.object, b.object)] if a.offset == b.offset else []
+    return seen
 
-    for of in filter(is_visible, dict.fromkeys([*ours.written, *theirs.written])):
-        cells = [*theirs.written.get(of, {}).values(), *ours.written.get(of, {}).values()]
+
+def _in_memory(
+    ours: Memory, theirs: Memory, objects: list[tuple[Object, Object]]
+) -> Difference | None:
+    for of, twin in objects:
+        cells = [*theirs.written.get(twin, {}).values(), *ours.written.get(of, {}).values()]
         shapes = dict.fromkeys((each.start, each.size, each.type) for each in cells)
         for start, size, like in sorted(shapes, key=lambda each: each[:2]):
-            a, b = (_seen(memory, of, start, size, like) for memory in (ours, theirs))
+            a, b = _seen(ours, of, start, size, like), _seen(theirs, twin, start, size, like)
             if a.value is not None and b.value is not None and differs(a.value, b.value, like):
                 return Difference("memory", a, b, like, place=Pointer(of, start))
     return None
+
+
+def _written(ours: Memory, theirs: Memory) -> list[Object]:
+    return list(dict.fromkeys([*ours.written, *theirs.written]))
 
 
 def _seen(memory: Memory, of: Object, start: int, size: int, like: Type) -> Seen:
@@ -213,7 +224,7 @@ def _hints(scalar: LaneGraph, vector: LaneGraph) -> Hints:
             pending += node.args
         elif node.op in ("getelementptr", "shl", "lshr", "ashr") or node.op in DIVISIONS:
             pending += node.args[1:]
-        elif node.op in ("extract", "insert"):
+        elif node.op in ("extract", "insert", "load", "store"):
             pending.append(node.args[0])
     steering = set(pending)
     while pending:
@@ -226,4 +237,12 @@ def _hints(scalar: LaneGraph, vector: LaneGraph) -> Hints:
         each.detail for each in leaves if each.op == "constant" and isinstance(each.type, IntType)
     }
     sizes = {each.detail.size for each in scalar.nodes if each.op in ("load", "store")}
-    return Hints(frozenset(steering), sorted(constants), sorted(sizes) or (1,))
+    offsets: dict[Hashable, list[int]] = {}
+    for node in scalar.nodes:
+        if (
+            node.op in ("load", "store")
+            and node.address
+            and node.address.base.op in ("argument", "global")
+        ):
+            offsets.setdefault(key_of(node.address.base), []).append(node.address.offset)
+    return Hints(frozenset(steering), sorted(constants), sorted(sizes) or (1,), offsets)

@@ -1,5 +1,6 @@
 """The values of a run. A plain `int` is the bits of an integer or a floating-point number."""
 
+import math
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -23,7 +24,15 @@ POISON, LOOSE, WILD = Special.POISON, Special.LOOSE, Special.WILD
 class Vague(int):
     """A NaN from arithmetic, or a zero under `nsz`: its class is known, but not its bits."""
 
-    __slots__ = ()
+
+class Rough(Vague):
+    """A finite number that fast-math lets differ in its last bits."""
+
+    error: float
+
+
+MARGIN = 16
+"""How many times their errors two numbers must be apart to count as different."""
 
 
 @dataclass(eq=False)
@@ -95,7 +104,11 @@ def differs(scalar: Value, vector: Value, of: Type) -> bool:
     is_vague = isinstance(scalar, Vague) or isinstance(vector, Vague)
     if format_ and is_vague and isinstance(scalar, int) and isinstance(vector, int):
         both_nan = format_.is_nan(scalar) and format_.is_nan(vector)
-        return not both_nan and format_.decode(scalar) != format_.decode(vector)
+        a, b = format_.decode(scalar), format_.decode(vector)
+        error = sum(each.error for each in (scalar, vector) if isinstance(each, Rough))
+        if error:
+            return math.isfinite(a - b) and abs(a - b) > MARGIN * error
+        return not both_nan and a != b
     return scalar != vector
 
 
