@@ -1,7 +1,9 @@
 """Random GPU kernels, and the comparison of their uniformity with `print<uniformity>`."""
 
 import re
+import sys
 from collections import Counter
+from pathlib import Path
 
 from convergence.shapes import OURS_ALONE, dominators, random_graph, terminator
 from lanelens import Snapshot
@@ -109,3 +111,26 @@ def compare(text, *flags):
             if is_divergent != (value in theirs):
                 differences.append((name, value, is_divergent))
     return tally, differences
+
+
+def compare_folder(folder):
+    """Prints the differences in each GPU module that opt accepts, and then the totals."""
+    total = Counter()
+    for path in sorted(Path(folder).rglob("*.ll")):
+        text = path.read_text(errors="surrogateescape")
+        found = re.search(r'triple *= *"?((?:amdgcn|nvptx)[-\w]*)', text)
+        if found or ("amdgpu_" in text and "target triple" not in text):
+            # As LLVM reads it, so that both sides see the same upgraded calls and names.
+            read = run(
+                "opt", "-S", f"-mtriple={found[1] if found else 'amdgcn'}", stdin=text, check=False
+            )
+            if read.returncode == 0:
+                tally, differences = compare(read.stdout)
+                total += tally + Counter(files=1, differences=len(differences))
+                for each in differences:
+                    print(path, *each)
+    print(f"{total['differences']} of {total['values']} values differ in {total['files']} files")
+
+
+if __name__ == "__main__":
+    compare_folder(sys.argv[1])

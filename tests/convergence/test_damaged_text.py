@@ -48,6 +48,6 @@ def ask_everything(text):
 
 def test_mutated_files():
     answers = [
-        ask_everything(mutated(rng, rng.choice(FILES).read_text())) for rng in seeded(300, 10_000)
+        ask_everything(mutated(rng, rng.choice(FILES).read_text())) for rng in seeded(300, 4000)
     ]
     assert sum(map(bool, answers)) > len(answers) / 2

@@ -132,3 +132,30 @@ def test_an_annotation_makes_an_nvptx_kernel():
         !0 = !{ptr @kernel, !"kernel", i32 1}
     """)
     assert (tally["divergent"], differences) == (1, [])
+
+
+def test_a_branch_in_the_header_can_make_the_exit_divergent():
+    """Thread 0 skips the exit on its first iteration. LLVM 22 calls %trips uniform."""
+    text = """
+        target triple = "amdgcn-amd-amdhsa"
+        define amdgpu_kernel void @f() {
+        start:
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          br label %head
+        head:
+          %i = phi i32 [ 0, %start ], [ %next, %latch ]
+          %next = add i32 %i, 1
+          %skips = icmp eq i32 %i, %id
+          br i1 %skips, label %latch, label %test
+        test:
+          %stop = icmp ult i32 %i, 100
+          br i1 %stop, label %after, label %latch
+        latch:
+          br label %head
+        after:
+          ‸%trips = add i32 %next, 0
+          ret void
+        }
+    """
+    assert "%trips is divergent" in hover(text)
+    assert compare(text.replace("‸", ""))[1] == [("f", "%trips", True)]

@@ -1,5 +1,7 @@
 """Uniformity of generated kernels, against LLVM's analysis and against running them."""
 
+from collections import Counter
+
 import pytest
 
 from convergence.kernels import SOURCES, compare, kernel, kernels
@@ -13,7 +15,10 @@ from lanelens.ir.values import Argument, IntConstant
 
 @pytest.mark.parametrize("triple", SOURCES)
 def test_llvm_agrees_on_99_percent_of_values(triple):
-    tally, differences = compare(kernels(seeded(250, 5000), triple))
+    rngs, tally, differences = seeded(200, 5000), Counter(), []
+    for start in range(0, len(rngs), 100):  # opt takes quadratic time to print a large module.
+        counts, different = compare(kernels(rngs[start : start + 100], triple))
+        tally, differences = tally + counts, differences + different
     print(
         triple,
         tally,

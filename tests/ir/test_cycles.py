@@ -2,8 +2,7 @@
 
 import re
 
-from convergence.shapes import OURS_ALONE, dominators, facts, random_graph, seeded, skeleton
-from lanelens import Snapshot
+from convergence.shapes import dominators, facts, random_graph, seeded, skeleton
 from support.programs import run
 
 
@@ -35,10 +34,10 @@ def test_cycles_are_those_of_llvm():
     graphs = [random_graph(rng, reducible=rng.random() < 0.3, most=20) for rng in seeded(600, 5000)]
     texts = [skeleton(graph, f"f{number}") for number, graph in enumerate(graphs)]
     printed = run("opt", "-disable-output", "-passes=print<cycles>", stdin="".join(texts)).stderr
-    subjects, irreducible = Snapshot("".join(texts), OURS_ALONE).subjects(), 0
+    irreducible = 0
     reports = printed.split("CycleInfo for function")[1:]
     for number, (text, report) in enumerate(zip(texts, reports, strict=True)):
-        function = subjects.require(f"f{number}").fn.function
+        function = facts(text, f"f{number}").function
         assert our_cycles(function) == printed_cycles(report), text
         assert all(len(each.entries) == len(set(each.entries)) for each in function.cycles), text
         irreducible += any(not each.is_reducible for each in function.cycles)

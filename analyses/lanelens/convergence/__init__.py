@@ -14,6 +14,7 @@ from lanelens.ir.names import canonical
 
 _CALLEE = re.compile(r'(@(?:[-\w$.]++|"[^"\n]*+"))\s*+\(')
 _BRANCH = re.compile(r'label\s++%([-\w$.]++|"[^"\n]*+")')
+_GPUS = ("amdgcn", "r600", "nvptx", "spir", "dxil", "air")
 _MAX_TARGETS_TRIED = 200
 
 
@@ -21,7 +22,11 @@ def _wants(scope: Scope, name: str, text: str) -> bool:
     if "convergence" in text or "barrier" in text or "bar.sync" in text:
         return True
     # What remains is a tokenless convergent call after a loop, which shows only in its callee.
-    if "call" not in text or text.count("label") < 3 or not _may_loop(text):
+    has_call = "call" in text or "invoke" in text
+    if not has_call or text.count("label") < 3:
+        return False
+    arch = scope.target.arch
+    if (arch and not arch.startswith(_GPUS)) or not _may_loop(text):
         return False
     callees = dict.fromkeys(map(canonical, _CALLEE.findall(text)))
     return (

@@ -16,6 +16,7 @@ MAX_THREADS = 64
 MAX_STEPS = 300
 """Of one thread."""
 
+_MAX_DEPTH = 8
 _TRIPS = (1, 2, 2, 3)
 """How often each default thread goes round a loop. Two agree, to show who does meet after it."""
 
@@ -64,7 +65,7 @@ class _Guide:
         while len(path) <= MAX_STEPS and (targets := self._cfg.successors[path[-1]]):
             iterations = advance(self._cycles, iterations, path[-1])
             wishes = self._wishes(thread, iterations)
-            scores = {each: self._score(each, wishes) for each in targets}
+            scores = {each: self._score(each, wishes if targets[1:] else []) for each in targets}
             top = max(scores.values())
             best = [each for each, score in scores.items() if score == top]
             block = best[(thread + turns * (thread // 2)) % len(best)]
@@ -76,13 +77,13 @@ class _Guide:
 
     @staticmethod
     def _wishes(thread: int, iterations: Iterations) -> list[tuple[Cycle, bool]]:
-        """For each cycle, from the innermost out, whether to go round again."""
+        """For the nearest cycles, from the innermost out, whether to go round again."""
         wishes, trips = [], _TRIPS[thread]
         for depth, (cycle, count) in enumerate(iterations):
             wishes.append((cycle, count < trips))
             # Inner loops run once or twice, and those deeper still once, to keep paths short.
             trips = 1 + (thread + count) % 2 if depth < 2 else 1
-        return wishes[::-1]
+        return wishes[::-1][:_MAX_DEPTH]
 
     def _score(self, block: Block, wishes: list[tuple[Cycle, bool]]) -> list[bool]:
         met = [
