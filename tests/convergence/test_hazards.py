@@ -192,3 +192,35 @@ def test_the_only_exit_counts_in_a_waterfall_loop(operand, expected):
         )
         == expected
     )
+
+
+@pytest.mark.parametrize(
+    ("thread_id", "barrier"),
+    [
+        (
+            "llvm.dx.flattened.thread.id.in.group()",
+            "llvm.dx.group.memory.barrier.with.group.sync()",
+        ),
+        ("llvm.spv.thread.id.i32(i32 0)", "llvm.spv.group.memory.barrier.with.group.sync()"),
+        ("llvm.nvvm.read.ptx.sreg.tid.y()", "llvm.nvvm.barrier.cta.sync.all(i32 0)"),
+        ("_Z12get_local_idj(i32 0)", "_Z7barrierj(i32 1)"),
+    ],
+)
+def test_other_targets_and_opencl(thread_id, barrier):
+    assert (
+        rules(f"""
+        declare i32 @_Z12get_local_idj(i32)
+        declare void @_Z7barrierj(i32) convergent
+        define void @f() {{
+          %id = call i32 @{thread_id}
+          %first = icmp eq i32 %id, 0
+          br i1 %first, label %then, label %done
+        then:
+          call void @{barrier}
+          br label %done
+        done:
+          ret void
+        }}
+    """)
+        == BARRIER
+    )
