@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any
@@ -47,12 +48,22 @@ def _linker(snapshot: Snapshot, subject: Subject, link: PlaceLinker) -> Linker:
     return url
 
 
+def _hovered(snapshot: Snapshot, offset: int) -> Subject | None:
+    """Takes the last hover's function out of the snapshot, so that no other thread works on it."""
+    with suppress(IndexError):
+        last = snapshot.hovered.pop()
+        if last.fn.function.span.touches(offset - last.start):
+            return last
+    return snapshot.subjects().at(offset)
+
+
 def explain(snapshot: Snapshot, offset: int, link: PlaceLinker = _no_links) -> Hover | None:
     """What every analysis has to say about a position."""
-    subject = snapshot.subjects().at(offset)
+    subject = _hovered(snapshot, offset)
     if subject is None:
         return None
     said = [e for each in ANALYSES if (e := each.explain(subject.fn, offset - subject.start))]
+    snapshot.hovered[:] = [subject]
     if not said:
         return None
     span = min((each.span for each in said), key=lambda each: each.end - each.start)
