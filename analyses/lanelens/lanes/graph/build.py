@@ -18,7 +18,7 @@ from lanelens.ir.instructions import (
 from lanelens.ir.keywords import BINARY, CASTS
 from lanelens.ir.layout import DataLayout
 from lanelens.ir.types import I1, VOID, FloatType, IntType, PointerType, Type, VectorType
-from lanelens.ir.values import InlineAsm
+from lanelens.ir.values import Aggregate, InlineAsm, IntConstant
 from lanelens.lanes.graph import accesses, intrinsics, promises
 from lanelens.lanes.graph.builder import (
     PURE,
@@ -223,6 +223,13 @@ def _shufflevector(b: Builder, shuffle: Instruction) -> Lanes:
     require(left.type == right.type)
     require(isinstance(left.type, VectorType) and isinstance(mask.type, VectorType))
     count, routes = len(b.split(left)), []
+    if isinstance(mask.value, Aggregate) and len(mask.value.elements) == len(b.shape(mask.type)):
+        chosen = [each.value for each in mask.value.elements]
+        picks = [e.value for e in chosen if type(e) is IntConstant and e.value < 2 * count]
+        if len(picks) == len(chosen):  # The usual mask needs no nodes of its own.
+            lanes, both = b.split(left) + b.split(right), b.side_by_side(count)
+            b.graph.routes[shuffle] = tuple([both[each] for each in picks])
+            return tuple([lanes[each] for each in picks])
     for element in b.split(mask):
         is_chosen = element.op == "constant"
         require(element.detail < 2 * count if is_chosen else element.op in ("undef", "poison"))

@@ -97,6 +97,7 @@ class Builder:
         self._shapes: dict[Type, tuple[Type, ...]] = {}
         self._constants: dict[tuple[Type, int | str], Node] = {}
         self._straight: dict[int, tuple[Route, ...]] = {}
+        self._side_by_side: dict[int, tuple[Route, ...]] = {}
         self._depth = 0
 
     def add(
@@ -199,6 +200,13 @@ class Builder:
         if count not in self._straight:
             self._straight[count] = tuple(Route(0, lane) for lane in range(count))
         return self._straight[count]
+
+    def side_by_side(self, count: int) -> tuple[Route, ...]:
+        """The route for each element of a shuffle's mask."""
+        if count not in self._side_by_side:
+            second = (Route(1, lane) for lane in range(count))
+            self._side_by_side[count] = (*self.straight(count), *second)
+        return self._side_by_side[count]
 
     def regroup(self, lanes: Lanes, to: Type) -> Lanes:
         """The same bits as lanes of another width. Lane 0 lies at the lowest address."""

@@ -51,9 +51,17 @@ class Writers:
         self._graph = graph
         self._finder = _Finder(graph)
         self._by_block: dict[Block, list[Node]] = {}
+        self._histories: dict[tuple[object, Node], list[Node]] = {}
 
     def reaching(self, load: Node) -> Iterator[MemoryEdge]:
         """From the latest write back."""
+        assert load.address is not None
+        key = load.instruction, load.address.base
+        if key not in self._histories:
+            self._histories[key] = self._finder.may_reach(load, self._before(load))
+        return self._finder.edges_to(load, self._histories[key])
+
+    def _before(self, load: Node) -> list[Node]:
         assert load.instruction is not None
         block, predecessors = load.instruction.block, self._graph.fn.function.cfg.predecessors
         writers = self._writers(block)
@@ -65,7 +73,7 @@ class Writers:
                 break
             seen.add(block)
             history = self._writers(block)[-_WINDOW:] + history
-        return self._finder.edges_to(load, history)
+        return history
 
     def distance(self, start: Node, end: Node) -> int:
         """In bytes, between two accesses that a certain edge joins."""
@@ -114,6 +122,19 @@ class _Finder:
             if self._may_alias(earlier, node):
                 yield MemoryEdge(earlier, node, is_certain=False)
                 is_first = False
+
+    def may_reach(self, load: Node, writers: list[Node]) -> list[Node]:
+        """Less those that write other objects, which is the same for all lanes on one base."""
+        assert load.address is not None
+        answers: dict[tuple[object, Node | None], bool] = {}
+        kept = []
+        for each in writers:
+            key = each.instruction, each.address.base if each.address else None
+            if key not in answers:
+                answers[key] = key[1] is load.address.base or self._may_alias(each, load)
+            if answers[key]:
+                kept.append(each)
+        return kept
 
     def start_of(self, access: Node) -> int:
         return self._place(access)[1]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Call, Instruction
+from lanelens.ir.types import VectorType
 from lanelens.ir.values import Value
 from lanelens.lanes.graph.targets import constant_of
 from lanelens.lanes.views.wires import DIVISIONS, LANEWISE, Wires, inputs
@@ -25,6 +26,8 @@ class Demand:
         self._graph = self._wires.graph
         self._used: dict[Value, int] = {}
         self._pending: dict[Value, int] = {}
+        self._settled: set[Value] = set()
+        """Instructions that need all their inputs, whichever of their own lanes are used."""
         self._is_known = not (
             fn.function.has_errors or self._graph.flaw or self._graph.is_truncated
         )
@@ -38,8 +41,11 @@ class Demand:
 
     def _solve(self, instructions: list[Instruction]) -> None:
         for instruction in instructions:
-            for operand in inputs(instruction)[self._first_needed(instruction) :]:
+            first = self._first_needed(instruction)
+            for operand in inputs(instruction)[first:]:
                 self._use(operand.value, -1)
+            if not first:
+                self._settled.add(instruction)
         # One sweep from the end settles everything but loops and blocks that are out of order.
         for instruction in reversed(instructions):
             if fresh := self._pending.pop(instruction, 0):
@@ -54,7 +60,7 @@ class Demand:
         if instruction.opcode in DIVISIONS:
             return 1
         if instruction.opcode not in LANEWISE:
-            if not self._graph.lanes(instruction):
+            if not self._graph.values[instruction]:
                 return 0
             for node in self._graph.made[instruction]:
                 is_unknown = node.op in ("call", "opaque") and not node.detail.is_pure
@@ -64,10 +70,16 @@ class Demand:
 
     def _pass_on(self, instruction: Instruction, fresh: int) -> None:
         operands = inputs(instruction)
-        if self._wires.is_whole(instruction):
+        routes = self._graph.routes.get(instruction)
+        if routes is not None and instruction.opcode == "shufflevector":
+            masks = [0, 0, 0]
+            for lane, route in enumerate(routes):
+                if route and fresh >> lane & 1:
+                    masks[route[0]] |= 1 << route[1]
+        elif self._wires.is_whole(instruction):
             masks = [-1] * len(operands)
-        elif instruction.opcode in LANEWISE:
-            masks = [fresh if len(self._graph.lanes(each)) > 1 else 1 for each in operands]
+        elif instruction.opcode in LANEWISE or instruction.opcode == "getelementptr":
+            masks = [fresh if isinstance(each.type, VectorType) else -1 for each in operands]
         else:
             masks = [0] * len(operands)
             for lane in bits(fresh):
@@ -84,9 +96,10 @@ class Demand:
 
     def _use(self, value: Value, mask: int) -> None:
         before = self._used.get(value, 0)
-        if fresh := mask & self._everything(value) & ~before:
+        if mask & ~before and (fresh := mask & self._everything(value) & ~before):
             self._used[value] = before | fresh
-            self._pending[value] = self._pending.get(value, 0) | fresh
+            if value not in self._settled:
+                self._pending[value] = self._pending.get(value, 0) | fresh
 
     def _everything(self, value: Value) -> int:
         return (1 << len(self._graph.values.get(value, ()))) - 1
