@@ -41,7 +41,9 @@ class Kernel:
     def text(self, name, *, is_vector):
         parts = [None] if is_vector else range(self.lanes)
         of = f"<{self.lanes} x i32>" if is_vector else "i32"
-        arguments = [f"ptr{' noalias' * n} %{p}" for p, n in zip(POINTERS, self.noalias, strict=True)]
+        arguments = [
+            f"ptr{' noalias' * n} %{p}" for p, n in zip(POINTERS, self.noalias, strict=True)
+        ]
         lines = [f"define i32 @{name}({', '.join(arguments)}, i32 %n) {{", "entry:"]
         if self.accumulators:
             lines += ["br label %loop", "loop:", "%i = phi i32 [ 0, %entry ], [ %i.next, %loop ]"]
@@ -96,7 +98,10 @@ class Kernel:
             return [test, f"{result} = select {bit} {spare}, {of} {y}, {of} zeroinitializer"]
         if kind == "narrow":
             short = of.replace("i32", "i8")
-            return [f"{spare} = trunc {of} {x} to {short}", f"{result} = sext {short} {spare} to {of}"]
+            return [
+                f"{spare} = trunc {of} {x} to {short}",
+                f"{result} = sext {short} {spare} to {of}",
+            ]
         return [f"{result} = {kind} {of} {x}, {y}"]
 
 

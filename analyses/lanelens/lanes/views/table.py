@@ -62,7 +62,7 @@ class Tables:
         return self._table([*header, [""]], rows, lanes, is_scalar=is_scalar)
 
     def loose_ends(self, besides: Value) -> list[Passage]:
-        """What the PHIs that the formulas name are on each edge."""
+        """What the formulas leave open: chiefly, what their PHIs are on each edge."""
         text = " ".join(self._written)
         named: dict[Instruction, list[Node]] = {}
         for node in list(self._phis):
@@ -70,6 +70,8 @@ class Tables:
             if phi and phi is not besides and _mentions(text, name_of(node).partition("[")[0]):
                 named.setdefault(phi, []).append(node)
         passages: list[Passage] = []
+        if "concat(" in text:
+            passages.append(Paragraph([Code("concat"), " lists the least significant part first."]))
         for phi, nodes in sorted(named.items(), key=lambda e: e[1][0].lane is None)[:_MAX_PHIS]:
             slots = self._wires.slots(phi)
             lanes = (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.names import is_numbered, plain, spell
-from lanelens.ir.types import FloatType, IntType, PointerType, Type, VectorType
+from lanelens.ir.types import FloatType, IntType, Type
 from lanelens.lanes.graph.formula import number
 
 _FRACTION_BITS = 23
@@ -49,10 +49,6 @@ def literal(of: Type, bits: int) -> Term:
 
 
 def mangled(of: Type) -> str:
-    if isinstance(of, VectorType):
-        return f"v{of.count}{mangled(of.element)}"
-    if isinstance(of, PointerType):
-        return f"p{of.address_space}"
     return _SUFFIXES.get(of.name, f"f{of.bits}") if isinstance(of, FloatType) else str(of)
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from lanelens.ir.instructions import Call, GetElementPtr, Instruction
 from lanelens.ir.keywords import BINARY, CASTS
-from lanelens.ir.types import I1, I32, VOID, FloatType, IntType, StructType, Type, VectorType
+from lanelens.ir.types import I1, VOID, FloatType, IntType, StructType, Type
 from lanelens.lanes.graph import Node
 from lanelens.lanes.graph.intrinsics import ELEMENTWISE
 from lanelens.lanes.views.twin.code import Code, DeclinedError, Term, literal, spelt_flags
@@ -16,8 +15,8 @@ _SECOND_OVERLOAD = ("powi", "ldexp")
 class LaneWriter:
     """For the nodes of one instruction. `metadata` is what each lane keeps."""
 
-    def __init__(self, code: Code, instruction: Instruction, metadata: str) -> None:
-        self._code, self._instruction, self._metadata = code, instruction, metadata
+    def __init__(self, code: Code, metadata: str) -> None:
+        self._code, self._metadata = code, metadata
 
     def write(self, node: Node, args: Sequence[Term], name: str) -> Term:
         """`name` is for the result, and may be empty."""
@@ -126,7 +125,6 @@ class LaneWriter:
 
     def _address(self, node: Node, args: Sequence[Term]) -> str:
         """Only for a stride: `write_twin` spells a `getelementptr` from its own operands."""
-        assert not isinstance(self._instruction, GetElementPtr)
         return f"getelementptr [{node.detail[0].scale} x i8], {args[0]}, {args[1]}"
 
     def _access(self, node: Node, args: Sequence[Term], name: str) -> Term:
@@ -135,41 +133,12 @@ class LaneWriter:
         if offset:
             step = f"getelementptr i8, {pointer}, i64 {offset}"
             pointer = code.add(pointer.type, step, code.fresh(f"{code.stem}.at"))
-        if node.mask:
-            return self._masked(node, pointer, align, args[1:], name)
         if node.op == "load":
             return code.add(
                 node.type, f"load {node.type}, {pointer}, align {align}{self._metadata}", name
             )
         code.lines.append(f"  store {args[1]}, {pointer}, align {align}{self._metadata}")
         return Term(VOID, "")
-
-    def _masked(
-        self, node: Node, pointer: Term, align: int, rest: Sequence[Term], name: str
-    ) -> Term:
-        """A masked access of one lane. A branch around a plain one would change the blocks."""
-        code, is_store = self._code, node.op == "store"
-        of = VectorType(1, rest[0].type if is_store else node.type)
-
-        def boxed(term: Term) -> Term:
-            box = VectorType(1, term.type)
-            return code.add(box, f"insertelement {box} poison, {term}, i64 0")
-
-        call = self._instruction
-        is_dated = isinstance(call, Call) and ".masked." in (call.callee_name or "")
-        if is_dated and len(call.operands) == 4:  # Before LLVM 22, alignment was an argument.
-            place = [pointer, literal(I32, align)]
-        else:
-            place = [Term(pointer.type, f"align {align} {pointer.text}")]
-        mask = boxed(rest[-1])
-        args = [boxed(rest[0]), *place, mask] if is_store else [*place, mask, Term(of, "poison")]
-        result = VOID if is_store else of
-        callee = code.callee(f"masked.{node.op}", [of, pointer.type], result, args)
-        text = f"call {result} {callee}({', '.join(map(str, args))}){self._metadata}"
-        if is_store:
-            code.lines.append(f"  {text}")
-            return Term(VOID, "")
-        return code.add(node.type, f"extractelement {code.add(of, text)}, i64 0", name)
 
 
 def _as_integer(of: Type) -> IntType:

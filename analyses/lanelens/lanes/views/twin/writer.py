@@ -148,7 +148,7 @@ class _Writer:
                 self._refuse_unsplit(each, _quoted(self._fn, instruction))
         if isinstance(instruction, Phi):
             self._open(instruction)
-        elif is_scalar or instruction.opcode == "ret":
+        elif is_scalar or instruction.opcode == "ret" or self._stays_masked(instruction):
             self._copy(instruction)
         elif not self._wires.is_whole(instruction):
             self._define(instruction, self._expanded(instruction))
@@ -159,6 +159,18 @@ class _Writer:
         else:
             what = callee or f"'{_quoted(self._fn, instruction)}'"
             raise DeclinedError(f"{what} cannot be split into lanes")
+
+    def _stays_masked(self, instruction: Instruction) -> bool:
+        """Whether it is a masked access that plain ones cannot replace.
+
+        A variable mask would need branches, and the proof needs the same blocks on both sides.
+        And only the first lane can claim the pointer's alignment, but it may be masked off.
+        """
+        lanes = [node for node in self._graph.made[instruction] if node.op in ("load", "store")]
+        if any(node.mask for node in lanes):
+            return True
+        offsets = [node.detail.offset for node in lanes]
+        return 0 not in offsets and any(each % lanes[0].detail.align for each in offsets)
 
     def _refuse_unsplit(self, value: Value | Operand, where: str) -> None:
         if not _holds_vector(value.type):
@@ -209,7 +221,7 @@ class _Writer:
         for operand, column in zip(instruction.operands, columns, strict=True):
             # A constant that only steers the expansion, such as an alignment, has no nodes.
             terms |= dict(zip(graph.lanes(operand), column, strict=False))
-        writer, named = LaneWriter(code, instruction, self._metadata(instruction)), set(results)
+        writer, named = LaneWriter(code, self._metadata(instruction)), set(results)
         for node in graph.made[instruction]:
             if node.op != "check":
                 args = [terms.get(each) or _leaf(each) for each in node.args]
