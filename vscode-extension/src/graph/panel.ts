@@ -20,6 +20,7 @@ import page from "./page.html";
 import { contains, moved, movedRange, nodesAt } from "./places";
 
 const TYPING_PAUSE_MILLISECONDS = 120;
+const LABEL = /^\s*([-\w$.]+|"[^"]*"):/;
 const BROKEN = "The function has errors. This is its last good picture.";
 
 interface Shown {
@@ -29,6 +30,16 @@ interface Shown {
   kind: string;
   range: Range;
   nodes: Map<string, Range>;
+}
+
+/** A line that has no node of its own belongs to its block's, if the picture has blocks. */
+function nodesUnder({ document, range, nodes }: Shown, cursor: vscode.Position): string[] {
+  const own = nodesAt(nodes, cursor);
+  if (own.length > 0 || !contains(range, cursor)) return own;
+  for (let line = cursor.line; line > range.start.line; line--) {
+    if (LABEL.test(document.lineAt(line).text)) return nodesAt(nodes, { line, character: 0 });
+  }
+  return [];
 }
 
 export class GraphPanel {
@@ -58,6 +69,7 @@ export class GraphPanel {
       { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true },
       { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [assets] },
     );
+    this.panel.iconPath = vscode.Uri.joinPath(extensionUri, "media", "icon.svg");
     const { webview } = this.panel;
     webview.html = page
       .replaceAll("{{assets}}", webview.asWebviewUri(assets).toString())
@@ -124,7 +136,7 @@ export class GraphPanel {
     const { document } = editor;
     const position = editor.selection.active;
     const shown = this.shown?.document === document ? this.shown : undefined;
-    const nodes = shown ? nodesAt(shown.nodes, position) : [];
+    const nodes = shown ? nodesUnder(shown, position) : [];
     const isInside = shown && contains(shown.range, position);
     this.post({ type: "cursor", nodes });
     // A picture can hold nodes of a second function, and visiting one must not replace it.
@@ -229,7 +241,7 @@ export class GraphPanel {
     const key = JSON.stringify([subject, kind, this.choices.focus ?? "", this.choices.depth ?? 0]);
     this.post({ type: "draw", drawing: { key, dot, focus, truncated } });
     const editor = vscode.window.visibleTextEditors.find((each) => each.document === document);
-    this.post({ type: "cursor", nodes: editor ? nodesAt(nodes, editor.selection.active) : [] });
+    this.post({ type: "cursor", nodes: editor ? nodesUnder(this.shown, editor.selection.active) : [] });
   }
 
   private async fetch(target: Target, kind: string): Promise<Graph> {
