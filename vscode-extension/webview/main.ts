@@ -43,7 +43,7 @@ function draw(drawing: Drawing): void {
 }
 
 function present(drawing: Drawing, svg: string): void {
-  const picture = new Picture(svg);
+  const picture = new Picture(svg, drawing.focus);
   const isRedraw = shown?.drawing.key === drawing.key;
   // Ids change with the text, but what a lane is called does not.
   const name = isRedraw && picked ? shown?.drawing.focus[picked] : undefined;
@@ -67,7 +67,7 @@ function moveCursor(nodes: string[]): void {
   if (!shown || !isCurrent()) return;
   shown.picture.mark("cursor", nodes);
   const isPicked = picked !== undefined && nodes.includes(nodeOf(picked));
-  const first = nodes[0] && shown.picture.part(nodes[0]);
+  const first = nodes[0] && shown.picture.node(nodes[0]);
   if (first && hasMoved && !isPicked) viewport.reveal(first);
 }
 
@@ -95,7 +95,7 @@ function step(direction: 1 | -1): void {
   const nodes = shown?.picture.find(search.value) ?? [];
   const from = nodes.indexOf(nodeOf(picked ?? ""));
   const id = nodes.at(from < 0 ? Math.min(0, direction) : (from + direction) % nodes.length);
-  const node = id && shown?.picture.part(id);
+  const node = id && shown?.picture.node(id);
   if (!node) return;
   pick(id);
   viewport.reveal(node, true);

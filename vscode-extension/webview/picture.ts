@@ -1,6 +1,6 @@
 /** A laid-out graph in the page: its nodes, lanes and edges, and the marks on them. */
 
-import { type Link, nodeOf, trace } from "./trace";
+import { laneNamer, type Link, nodeOf, trace } from "./trace";
 
 type Mark = "cursor" | "match" | "picked" | "lit" | "touched";
 
@@ -17,11 +17,13 @@ export class Picture {
   readonly root: SVGGElement;
   readonly title: string;
   readonly legend: LegendKey[] = [];
-  /** Nodes and lanes, by id. */
-  private readonly parts = new Map<string, SVGGElement>();
+  /** By id, a node's element or a lane's cells. */
+  private readonly parts = new Map<string, SVGGElement[]>();
+  private readonly laneOf: (id: string) => string;
   private readonly edges: Edge[] = [];
 
-  constructor(svg: string) {
+  constructor(svg: string, focus: Record<string, string>) {
+    this.laneOf = laneNamer(focus);
     const parsed = new DOMParser().parseFromString(svg, "image/svg+xml");
     const root = parsed.querySelector<SVGGElement>("g.graph");
     if (!root) throw new Error("Graphviz wrote no picture");
@@ -33,12 +35,13 @@ export class Picture {
     this.title = this.liftCaption();
 
     for (const part of root.querySelectorAll<SVGGElement>("g.node, g[id^=a_n]")) {
-      this.parts.set(idOf(part), part);
+      const id = this.idOf(part);
+      this.parts.set(id, [...(this.parts.get(id) ?? []), part]);
       if (part.id.startsWith("a_")) part.classList.add("lane");
     }
     for (const element of root.querySelectorAll("g.edge")) {
       const [, from, to] = /from-(\w+) to-(\w+)/.exec(element.classList.value) ?? [];
-      if (from && to) this.edges.push({ from, to, element });
+      if (from && to) this.edges.push({ from: this.laneOf(from), to: this.laneOf(to), element });
     }
     for (const cell of root.querySelectorAll<SVGElement>(".node polygon:not([fill=none])")) {
       cell.classList.add("cell");
@@ -61,18 +64,22 @@ export class Picture {
     return title.join(" ").replace(/ \(truncated[^)]*\)$/, "");
   }
 
-  part(id: string): SVGGElement | undefined {
-    return this.parts.get(id);
+  private idOf(part: Element): string {
+    return this.laneOf(part.id.replace(/^a_/, ""));
+  }
+
+  node(id: string): SVGGElement | undefined {
+    return this.parts.get(id)?.[0];
   }
 
   lanesOf(node: string): string[] {
-    return [...(this.part(node)?.querySelectorAll("g.lane") ?? [])].map(idOf);
+    return [...this.parts.keys()].filter((id) => id !== node && nodeOf(id) === node);
   }
 
   /** The lane, or else the node, that holds an element. */
   idAt(target: EventTarget | null): string | undefined {
     const part = target instanceof Element ? target.closest("g.lane, g.node") : null;
-    return part ? idOf(part) : undefined;
+    return part ? this.idOf(part) : undefined;
   }
 
   /** The nodes whose text holds `query`, from the top down. */
@@ -86,13 +93,14 @@ export class Picture {
       .map(({ id }) => id);
   }
 
-  mark(mark: Mark, ids: Iterable<string>): void {
+  mark(mark: Mark, ids: string[]): void {
     for (const element of this.root.querySelectorAll(`.${mark}`)) element.classList.remove(mark);
-    for (const id of ids) this.parts.get(id)?.classList.add(mark);
+    for (const part of ids.flatMap((id) => this.parts.get(id) ?? [])) part.classList.add(mark);
   }
 
   /** Lights the whole path of a lane, and dims the rest. A node is only marked as picked. */
-  pick(id: string | undefined): void {
+  pick(cell: string | undefined): void {
+    const id = cell && this.laneOf(cell);
     const isLane = id !== undefined && id !== nodeOf(id);
     const path = isLane ? [...trace(this.edges, id)] : [];
     const ends = isLane ? [id, ...path.flatMap(({ from, to }) => [from, to])] : [];
@@ -102,8 +110,4 @@ export class Picture {
     for (const { element } of path) element.classList.add("lit");
     this.root.classList.toggle("tracing", isLane);
   }
-}
-
-function idOf(part: Element): string {
-  return part.id.replace(/^a_/, "");
 }

@@ -9,6 +9,14 @@ export function nodeOf(id: string): string {
   return id.replace(/_\d+$/, "");
 }
 
+/** A lane may be several cells of its node, which share a `focus`. One of them stands for all. */
+export function laneNamer(focus: Record<string, string>): (id: string) => string {
+  const key = (id: string) => `${nodeOf(id)} ${focus[id] ?? id}`;
+  const lanes = Object.keys(focus).filter((id) => id !== nodeOf(id));
+  const chosen = new Map(lanes.map((id) => [key(id), id]));
+  return (id) => (id === nodeOf(id) ? id : (chosen.get(key(id)) ?? id));
+}
+
 /**
  * The links that lead to `start` and those that lead on from it. A link that ends at a whole node
  * concerns each of its lanes; one that ends at a lane does not concern the lanes beside it.

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { chooseKind, parsePaths } from "../../src/graph/choices";
 import { moved, nodesAt } from "../../src/graph/places";
-import { trace } from "../../webview/trace";
+import { laneNamer, trace } from "../../webview/trace";
 
 const at = (line: number, character: number) => ({ line, character });
 const range = (line: number, from: number, endLine: number, to: number) => ({
@@ -30,6 +30,12 @@ test("a lane's path passes through scalars and whole vectors", () => {
 
 test("a lane's path ends in a loop", () => {
   assert.deepEqual(traced("n0_0>n1_0 n1_0>n0_0", "n0_0"), ["n0_0>n1_0", "n1_0>n0_0"]);
+});
+
+test("cells of one node that have one focus are one lane", () => {
+  const laneOf = laneNamer({ n0: "%v", n0_0: "%v[0]", n0_1: "%v[1]", n0_2: "%v[0]", n1_0: "%v[0]" });
+  assert.equal(laneOf("n0_0"), laneOf("n0_2"));
+  assert.equal(new Set(["n0", "n0_0", "n0_1", "n0_7", "n1_0"].map(laneOf)).size, 5);
 });
 
 test("a position stays with its character through any edit", () => {
