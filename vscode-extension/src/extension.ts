@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { Comparisons } from "./commands/comparisons";
-import { openExample } from "./commands/examples";
+import { openExample, openWalkthrough } from "./commands/examples";
 import { Pages } from "./commands/pages";
 import { Reports } from "./commands/reports";
 import { findTarget, placeOf } from "./commands/target";
@@ -68,11 +68,7 @@ export function activate(context: vscode.ExtensionContext): void {
     measureRegisters: () => report("registers"),
     measureRegistersForGpu: async () => reports.measureForGpu(await findTarget(server)),
     openExample: (name?: string) => openExample(context.asAbsolutePath("dist/examples"), name),
-    openWalkthrough: () =>
-      vscode.commands.executeCommand(
-        "workbench.action.openWalkthrough",
-        `${context.extension.id}#start`,
-      ),
+    openWalkthrough: () => openWalkthrough(context.extension.id),
     installServer: () => server.install(),
     restartServer: () => server.restart(),
     showLog: () => log.show(),

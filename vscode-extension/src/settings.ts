@@ -9,8 +9,8 @@ const SERVER_TABLES = ["target", "llvm", "phi"];
 /** The program that a setting names, or "". An untrusted workspace has no say in it. */
 export function programSetting(key: ProgramSetting): string {
   const { isTrusted, workspaceFolders } = vscode.workspace;
-  const settings = vscode.workspace.getConfiguration("lanelens");
-  const value = isTrusted ? settings.get(key) : settings.inspect(key)?.globalValue;
+  const layers = vscode.workspace.getConfiguration("lanelens").inspect(key);
+  const value = (isTrusted ? layers?.workspaceValue : undefined) ?? layers?.globalValue;
   const folder = isTrusted ? workspaceFolders?.[0]?.uri.fsPath : undefined;
   return typeof value === "string" ? expandProgram(value, homedir(), folder) : "";
 }

@@ -49,7 +49,7 @@ function present(drawing: Drawing, svg: string): void {
   const name = isRedraw && picked ? shown?.drawing.focus[picked] : undefined;
   shown = { drawing, svg, picture };
   showCaption(picture, drawing.truncated);
-  viewport.show(picture.root, isRedraw);
+  viewport.show(picture.root, isRedraw, picture.node(cursor[0] ?? "n0"));
   picked = name && Object.keys(drawing.focus).find((id) => drawing.focus[id] === name);
   picture.pick(picked);
   picture.mark("cursor", cursor);

@@ -5,6 +5,7 @@ const MARGIN = 16;
 const LARGEST_FIT = 1.35;
 const LARGEST = 6;
 const READABLE = 0.8;
+const ILLEGIBLE = 0.3;
 const DRAG_PIXELS = 4;
 
 export class Viewport {
@@ -27,13 +28,15 @@ export class Viewport {
     }).observe(canvas);
   }
 
-  show(picture: SVGGElement, keepView: boolean): void {
+  /** A new picture that is too large to read when fitted opens at the node `start`. */
+  show(picture: SVGGElement, keepView: boolean, start: SVGGElement | undefined): void {
     const before = this.bounds;
     this.layer.replaceChildren(picture);
     this.bounds = picture.getBBox();
     if (this.isFitted || !keepView) this.fit();
     // Graphviz counts from the bottom, so a picture that grows would push its top away.
     else this.pan(0, (before.y - this.bounds.y) * this.scale);
+    if (!keepView && start && this.scale < ILLEGIBLE) this.reveal(start, true);
   }
 
   fit(): void {

@@ -15,3 +15,11 @@ export async function openExample(folder: string, name?: string): Promise<void> 
   const document = await vscode.workspace.openTextDocument({ language: "llvm", content });
   await vscode.window.showTextDocument(document);
 }
+
+export async function openWalkthrough(extensionId: string): Promise<void> {
+  const open = () =>
+    vscode.commands.executeCommand("workbench.action.openWalkthrough", `${extensionId}#start`);
+  // VS Code may read extensions' walkthroughs only once one is asked for, and then shows its own.
+  await open();
+  await open();
+}

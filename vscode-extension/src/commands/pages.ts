@@ -21,7 +21,7 @@ export class Pages implements vscode.TextDocumentContentProvider {
     // The built-in Markdown extension can be turned off.
     const canPreview = vscode.extensions.getExtension("vscode.markdown-language-features");
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${page.title.replace(/[/\\]/g, "_")}` });
-    const heading = `## ${escapeMarkdown(page.title)}\n\n`;
+    const heading = page.text.startsWith(page.title) ? "" : `## ${escapeMarkdown(page.title)}\n\n`;
     this.contents.set(uri.path, canPreview ? heading + page.markdown : page.text);
     this.changed.fire(uri);
     if (canPreview) await vscode.commands.executeCommand("markdown.showPreviewToSide", uri);

@@ -241,7 +241,10 @@ export class GraphPanel {
     const key = JSON.stringify([subject, kind, this.choices.focus ?? "", this.choices.depth ?? 0]);
     this.post({ type: "draw", drawing: { key, dot, focus, truncated } });
     const editor = vscode.window.visibleTextEditors.find((each) => each.document === document);
-    this.post({ type: "cursor", nodes: editor ? nodesUnder(this.shown, editor.selection.active) : [] });
+    this.post({
+      type: "cursor",
+      nodes: editor ? nodesUnder(this.shown, editor.selection.active) : [],
+    });
   }
 
   private async fetch(target: Target, kind: string): Promise<Graph> {
