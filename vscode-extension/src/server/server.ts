@@ -205,6 +205,7 @@ export class Server {
   }
 
   private recover(): void {
+    this.client = undefined; // It cleans up after itself.
     const now = Date.now();
     this.crashes = [...this.crashes.filter((at) => now - at < CRASH_WINDOW_MILLISECONDS), now];
     void this.transition(() => {
