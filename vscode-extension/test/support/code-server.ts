@@ -34,6 +34,7 @@ const QUIET_SETTINGS = {
   "editor.autoClosingBrackets": "never",
   "editor.autoClosingQuotes": "never",
   "editor.autoSurround": "never",
+  "editor.inlayHints.enabled": "off", // They would read as part of a line's text.
   "editor.minimap.enabled": false,
   "editor.quickSuggestions": { other: "off" },
   "editor.stickyScroll.enabled": false,
@@ -44,6 +45,10 @@ export interface Profile {
   /** Copied, so that the tests can change it. */
   workspace: string;
   settings?: object;
+  /** A remote window, as this is, takes the paths of programs only from the machine's settings. */
+  machine?: object;
+  /** A folder of extensions to have beside ours. */
+  extensions?: string;
   hasServerOnPath?: boolean;
   isTrusted?: boolean;
   window?: { width: number; height: number; scale?: number };
@@ -53,19 +58,18 @@ export class CodeServer {
   private readonly home = temporaryFolder();
   readonly folder = join(this.home, "kernels");
   readonly data = join(this.home, "data");
-  readonly extensions = join(this.home, "extensions");
+  private readonly extensions = join(this.home, "extensions");
   private process: ChildProcess | undefined;
   private browser: Browser | undefined;
 
   constructor(private readonly profile: Profile) {
     cpSync(profile.workspace, this.folder, { recursive: true });
-    mkdirSync(join(this.data, "User"), { recursive: true });
-    writeFileSync(join(this.data, "User", "settings.json"), this.settings());
-  }
-
-  /** The text of the user's settings.json, with these settings added. */
-  settings(added: object = {}): string {
-    return JSON.stringify({ ...QUIET_SETTINGS, ...this.profile.settings, ...added });
+    if (profile.extensions) cpSync(profile.extensions, this.extensions, { recursive: true });
+    const user = { ...QUIET_SETTINGS, ...profile.settings };
+    for (const [name, settings] of Object.entries({ User: user, Machine: profile.machine ?? {} })) {
+      mkdirSync(join(this.data, name), { recursive: true });
+      writeFileSync(join(this.data, name, "settings.json"), JSON.stringify(settings));
+    }
   }
 
   async start(): Promise<Workbench> {

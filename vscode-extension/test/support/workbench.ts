@@ -5,7 +5,8 @@ import type { Frame, Locator, Page } from "playwright-core";
 import { eventually } from "./machine";
 
 /** For one attempt at a step that is tried again if the focus was taken away meanwhile. */
-const ATTEMPT = { timeout: 5000 };
+export const ATTEMPT = { timeout: 10_000 };
+const IN_THE_GUTTER = { x: 35, y: 40 };
 
 export class Workbench {
   readonly editor: Locator;
@@ -18,38 +19,37 @@ export class Workbench {
     this.status = page.locator('[id="lanelens.lanelens.server"]');
   }
 
-  /** Types into the quick input that `key` opens, and picks the row with this label. */
-  private async pick(key: string, query: string, label: string): Promise<void> {
+  /** Types into the quick input, and picks the row with this label. */
+  private async pick(query: string, label: string | RegExp): Promise<void> {
     await eventually(async () => {
-      await this.page.keyboard.press(key);
+      await this.page.keyboard.press("F1");
       await this.page.locator(".quick-input-box input").fill(query, ATTEMPT);
-      await this.row(label).waitFor(ATTEMPT);
+      await this.row(label).click(ATTEMPT);
     });
-    await this.row(label).click();
   }
 
-  row(label: string): Locator {
+  row(label: string | RegExp): Locator {
     const name = this.page.locator(".label-name").getByText(label, { exact: true });
     return this.page.locator(".quick-input-list .monaco-list-row", { has: name }).first();
   }
 
   /** Runs a command from the palette. */
   run(title: string): Promise<void> {
-    return this.pick("F1", `>${title}`, title);
+    return this.pick(`>${title}`, title);
   }
 
   async open(file: string): Promise<void> {
-    await this.pick("F1", file, file);
+    await this.pick(file, file);
     await this.page.locator(`.monaco-editor[data-uri$="/${file}"] .view-line`).first().waitFor();
   }
 
-  /** Through the editor, since code-server does not notice a change made on disk. */
-  async saveSettings(text: string): Promise<void> {
-    await this.run("Preferences: Open User Settings (JSON)");
+  /** Replaces the machine's settings. code-server would not notice a change made on disk. */
+  async saveSettings(settings: object): Promise<void> {
+    await this.pick(">Open Remote Settings (JSON)", /Open Remote Settings \(JSON\)/);
     const editor = this.page.locator('.monaco-editor[data-uri$="/settings.json"]');
     await editor.locator(".view-line").first().click();
     await this.page.keyboard.press("Control+a");
-    await this.page.keyboard.insertText(text);
+    await this.page.keyboard.insertText(JSON.stringify(settings));
     const unsaved = this.page.locator(".tab.active.dirty");
     await unsaved.waitFor();
     await this.run("File: Save");
@@ -115,7 +115,8 @@ export class Workbench {
     const { number, text } = await this.lineOf(piece);
     const column = text.indexOf(piece) + Math.max(0, marked.indexOf("‸")) + 1;
     await eventually(async () => {
-      await this.editor.locator(".line-numbers").first().click(ATTEMPT);
+      await this.page.keyboard.press("Escape");
+      await this.editor.click({ position: IN_THE_GUTTER, ...ATTEMPT });
       await this.page.keyboard.press("Control+g");
       await this.page.locator(".quick-input-box input").fill(`:${number}:${column}`, ATTEMPT);
       await this.page.locator(".quick-input-list").getByText(`line ${number}`).waitFor(ATTEMPT);
@@ -177,12 +178,12 @@ export class Workbench {
   }
 
   /** The webview that holds a match for `selector`. */
-  webview(selector: string): Promise<Frame> {
+  webview(selector: string, patience?: number): Promise<Frame> {
     return eventually(async () => {
       for (const frame of this.page.frames().slice(1)) {
         if ((await frame.locator(selector).count()) > 0) return frame;
       }
       throw new Error(`no webview holds ${selector}`);
-    });
+    }, patience);
   }
 }

@@ -33,7 +33,13 @@ test("a lane's path ends in a loop", () => {
 });
 
 test("cells of one node that have one focus are one lane", () => {
-  const laneOf = laneNamer({ n0: "%v", n0_0: "%v[0]", n0_1: "%v[1]", n0_2: "%v[0]", n1_0: "%v[0]" });
+  const laneOf = laneNamer({
+    n0: "%v",
+    n0_0: "%v[0]",
+    n0_1: "%v[1]",
+    n0_2: "%v[0]",
+    n1_0: "%v[0]",
+  });
   assert.equal(laneOf("n0_0"), laneOf("n0_2"));
   assert.equal(new Set(["n0", "n0_0", "n0_1", "n0_7", "n1_0"].map(laneOf)).size, 5);
 });

@@ -13,9 +13,8 @@ suite("on first run, in an untrusted workspace", { skip }, () => {
     workspace: "test/workspace",
     hasServerOnPath: false,
     isTrusted: false,
-    settings: { "lanelens.server.python": "no-such-python" },
+    machine: { "lanelens.server.python": "no-such-python" },
   });
-  const python = { "lanelens.server.python": join(SCRIPTS, "python") };
   const storage = () => join(code().data, "User", "globalStorage", "lanelens.lanelens");
   const evidence = () => join(code().folder, "ran");
 
@@ -39,7 +38,7 @@ suite("on first run, in an untrusted workspace", { skip }, () => {
 
   step("one click installs the bundled server", async (ui) => {
     await ui.open("typo.ll");
-    await ui.saveSettings(code().settings(python));
+    await ui.saveSettings({ "lanelens.server.python": join(SCRIPTS, "python") });
     const offer = await ui.notification(/needs its language server/);
     await offer.getByRole("button", { name: "Install", exact: true }).click();
     await ui.status.filter({ hasText: "LLVM 22." }).waitFor({ timeout: INSTALL_PATIENCE });
