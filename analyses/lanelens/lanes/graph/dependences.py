@@ -2,9 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-from lanelens.ir.instructions import Block
+from lanelens.ir.instructions import Block, Instruction
 from lanelens.ir.types import IntType, PointerType
 from lanelens.lanes.graph.alias import Objects, Root, TagReader, is_hidden, may_share_object
 from lanelens.lanes.graph.builder import signed
@@ -36,10 +37,14 @@ def memory_edges(graph: LaneGraph) -> list[MemoryEdge]:
     for block, nodes in graph.blocks.items():
         before = predecessors[block]
         history: list[Node] = ends.get(before[0], [])[-_WINDOW:] if len(before) == 1 else []
-        for node in nodes:
-            if _writes(node) or _reads(node):
-                edges += finder.edges_to(node, history[-_WINDOW:])
-                history.append(node)
+        accesses = (node for node in nodes if _writes(node) or _reads(node))
+        for _, group in groupby(accesses, finder.kinship):
+            lanes = list(group)
+            near = finder.may_reach(lanes, history[-_WINDOW:])
+            for node in lanes:
+                edges += finder.edges_to(node, near[-_WINDOW:])
+                near += [node] if _writes(node) else []
+            history += lanes
         ends[block] = history
     return edges
 
@@ -51,14 +56,16 @@ class Writers:
         self._graph = graph
         self._finder = _Finder(graph)
         self._by_block: dict[Block, list[Node]] = {}
-        self._histories: dict[tuple[object, Node], list[Node]] = {}
+        self._histories: dict[object, list[Node]] = {}
 
     def reaching(self, load: Node) -> Iterator[MemoryEdge]:
         """From the latest write back."""
-        assert load.address is not None
-        key = load.instruction, load.address.base
+        assert load.instruction is not None
+        key = self._finder.kinship(load)
         if key not in self._histories:
-            self._histories[key] = self._finder.may_reach(load, self._before(load))
+            made = self._graph.made[load.instruction]
+            lanes = [each for each in made if each.address and self._finder.kinship(each) == key]
+            self._histories[key] = self._finder.may_reach(lanes, self._before(load))
         return self._finder.edges_to(load, self._histories[key])
 
     def _before(self, load: Node) -> list[Node]:
@@ -123,16 +130,29 @@ class _Finder:
                 yield MemoryEdge(earlier, node, is_certain=False)
                 is_first = False
 
-    def may_reach(self, load: Node, writers: list[Node]) -> list[Node]:
-        """Less those that write other objects, which is the same for all lanes on one base."""
-        assert load.address is not None
-        answers: dict[tuple[object, Node | None], bool] = {}
-        kept = []
-        for each in writers:
-            key = each.instruction, each.address.base if each.address else None
-            if key not in answers:
-                answers[key] = key[1] is load.address.base or self._may_alias(each, load)
-            if answers[key]:
+    def kinship(self, node: Node) -> tuple[Instruction | None, _Family | None]:
+        """Equal for the lanes of one instruction that lie at fixed distances from each other."""
+        return node.instruction, self._place(node)[0] if node.address else None
+
+    def may_reach(self, lanes: list[Node], history: list[Node]) -> list[Node]:
+        """Sifts the history once for all lanes of one kinship."""
+        first, places = lanes[0], [self._place(each) for each in lanes if each.address]
+        start = min((low for _, low, _ in places), default=0)
+        end = max((high for _, _, high in places), default=0)
+        base, is_writer = first.address and first.address.base, _writes(first)
+        kept: list[Node] = []
+        asked, answer = None, False
+        for each in history:
+            if not is_writer and not _writes(each):
+                continue
+            other = each.address and each.address.base
+            if base and other is base and (place := self._place(each))[0] == places[0][0]:
+                is_near = place[1] < end and start < place[2]
+            else:
+                if asked != (each.instruction, other):
+                    asked, answer = (each.instruction, other), self._may_alias(each, first)
+                is_near = answer
+            if is_near:
                 kept.append(each)
         return kept
 
