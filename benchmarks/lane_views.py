@@ -7,6 +7,7 @@ usage: python benchmarks/lane_views.py {scalarize,graphs} FOLDER
 """
 
 import argparse
+import os
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -39,7 +40,7 @@ def scalarize(snapshot: Snapshot) -> tuple[str, str]:
 
 def graphs(snapshot: Snapshot) -> tuple[str, str]:
     dot = "".join(snapshot.graph("tgt", kind).dot for kind in KINDS)
-    said = complaint(["dot", "-Tsvg", "-o", "/dev/null"], dot)
+    said = complaint(["dot", "-Tsvg", "-o", os.devnull], dot)
     return "rejected" if said else "all four accepted", said
 
 

@@ -129,6 +129,8 @@ def test_unused_lanes_are_one_finding_and_off_by_default():
     [
         ("%r = shufflevector <2 x i8> %v, <2 x i8> %w, <2 x i32> <i32 1, i32 2>", False),
         ("%r = extractelement <2 x i8> %v, i32 1", False),
+        ("%s = lshr <2 x i8> %v, splat (i8 7)\n%r = udiv <2 x i8> %w, %s", False),
+        ("%s = lshr <2 x i8> %v, <i8 0, i8 -1>\n%r = udiv <2 x i8> %w, %s", True),
         ("%r = shufflevector <2 x i8> %v, <2 x i8> %w, <2 x i32> <i32 2, i32 3>", True),
         ("%r = shufflevector <2 x i8>%v,<2 x i8>%w,<2 x i32><i32 0,i32 1>", True),
         ("%r = shufflevector <2 x i8> %v, <2 x i8> %w, <2 x i32> <i32 00, i32 u0x1>", True),

@@ -70,7 +70,9 @@ class Poison:
             ]
             if not earlier:
                 node = graph.lanes(value)[lane]
-                reason = node.detail if node.op == "poison" else "the shift amount is too large"
+                reason = "the shift amount is too large"
+                if node.op == "poison":
+                    reason = node.detail or "the lane is masked off"
                 is_lane |= any(isinstance(each.type, VectorType) for each in operands)
                 return Cause(_element(value.operands[-1], lane), reason, value, is_lane)
             user, (operand, lane) = value, earlier[0]

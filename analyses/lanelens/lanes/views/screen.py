@@ -18,7 +18,8 @@ _SHUFFLE = re.compile(
     rf"<(\d{{1,9}}) x i32> (?:<i32 ({_ELEMENT})(?:, i32 ({_ELEMENT}))?[,>]|zeroinitializer)"
 )
 _SHUFFLED = re.compile(rf"\n *({_NAME}) = shufflevector")
-_POISON_SOURCES = ("poison", "shl", "shr")
+_SHIFT = re.compile(r"sh[lr] [^\n%]*?\bi(\d{1,9})>? ([^\n;]*)")
+_LITERAL = re.compile(r"(?<![\w%@!.$<])[-\dsu][\w]*(?! x )")
 _POISON_SINKS = ("div", "rem", "noundef", "call", "invoke", "extract", "bitcast")
 
 
@@ -34,9 +35,25 @@ def wants(scope: Scope, _name: str, text: str) -> bool:
 
 
 def _may_misuse_poison(text: str) -> bool:
-    has_source = any(each in text for each in _POISON_SOURCES)
-    has_source = has_source or ("undef" in text and "shufflevector" in text)
-    return has_source and any(each in text for each in _POISON_SINKS)
+    if not any(each in text for each in _POISON_SINKS):
+        return False
+    has_undef_mask = "i32 undef" in text or "i32> undef" in text
+    return "poison" in text or has_undef_mask or _may_shift_too_far(text)
+
+
+def _may_shift_too_far(text: str) -> bool:
+    found = _SHIFT.findall(text)
+    if len(found) != text.count("shl") + text.count("shr"):
+        return True
+    for bits, operands in found:
+        if "," not in operands or operands.rstrip().endswith((",", "<", "(")):
+            return True
+        amounts = (each for each in _LITERAL.findall(operands) if each != "splat")
+        if not all(
+            len(each) < 9 and each.isdecimal() and int(each) < int(bits) for each in amounts
+        ):
+            return True
+    return False
 
 
 def _may_index_past_the_end(text: str) -> bool:

@@ -80,6 +80,7 @@ def _draw(owner: FunctionFacts, verdict: Verdict, request: GraphRequest) -> Grap
     for box in shown[1].values():
         if box.place and (pair.prefix or pair.vector is not owner):
             box.place = owner.note(pair.place(box.place.span))
+    labels.drop_fans(picture)
     picture.edges = [_toned(each) for each in picture.edges]
     _add_legend(picture, verdict)
     return picture

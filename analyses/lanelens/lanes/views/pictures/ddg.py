@@ -40,6 +40,7 @@ def _build(fn: FunctionFacts, request: GraphRequest) -> Graph:
     ]
     if root is not None:
         picture.keep_slice([nodes[root]], request.depth)
+    labels.drop_fans(picture)
     labels.add_legend(picture)
     return picture
 

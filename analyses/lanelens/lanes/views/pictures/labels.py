@@ -1,11 +1,12 @@
 """What the graphs share: captions, colours and the clusters for blocks."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from lanelens.core.analysis import GraphRequest
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Note
-from lanelens.core.graph import Cluster, Graph, Tone
+from lanelens.core.graph import Cell, Cluster, Graph, Tone
 from lanelens.ir.instructions import INVALID, Block, Call, Compare, Instruction, Phi
 from lanelens.ir.values import Argument, Operand, Value
 from lanelens.lanes.graph import LaneGraph, MemoryEdge, Node
@@ -22,11 +23,27 @@ MEANINGS = {
 }
 _MAX_OPERAND = 24
 _MAX_OPERANDS = 4
+_LARGE = 150
+_MAX_FAN = 24
 
 
 def title(fn: FunctionFacts, what: str, request: GraphRequest) -> str:
     around = f", around {request.focus}" if request.focus else ""
     return f"{fn.function.name}: {what}{around}"
+
+
+def drop_fans(picture: Graph) -> None:
+    """In a large picture, leaves out the edges of an argument that is used all over it.
+
+    They cross everything, Graphviz spends most of its time on them, and the labels say as much.
+    """
+    if len(picture.nodes) > _LARGE:
+        heads = {edge.head for edge in picture.edges}
+        uses = Counter(e.tail for e in picture.edges if e.tail_port is None and e.tail not in heads)
+        picture.edges = [edge for edge in picture.edges if uses[edge.tail] <= _MAX_FAN]
+        for node, count in uses.items():
+            if count > _MAX_FAN:
+                node.rows = [*node.rows, [Cell(f"{count} edges not drawn")]]
 
 
 def add_legend(picture: Graph) -> None:

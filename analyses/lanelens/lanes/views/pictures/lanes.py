@@ -64,6 +64,7 @@ class _Picture:
             if earlier in self._nodes and later in self._nodes:
                 ends = self._nodes[earlier], self._nodes[later]
                 picture.edges.append(Edge(*ends, tone=labels.MEMORY, style="dotted"))
+        labels.drop_fans(picture)
         labels.add_legend(picture)
         return picture
 

@@ -126,6 +126,7 @@ def _build(fn: FunctionFacts, request: GraphRequest) -> Graph:
     picture, side = Graph(labels.title(fn, "scalarized lanes", request)), Scalarized(fn)
     roots = roots_of(fn, request.focus) if request.focus else []
     side.draw(picture, side.around(roots, request.depth) if request.focus else side.nodes, roots)
+    labels.drop_fans(picture)
     labels.add_legend(picture)
     return picture
 
