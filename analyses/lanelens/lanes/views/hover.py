@@ -89,6 +89,8 @@ def _passages(fn: FunctionFacts, value: Instruction | Argument, lane: int | None
     if wires.is_whole(value):
         if value.type is VOID or graph.flaw is value:
             return []
+        if graph.is_truncated and not graph.made[value][0].args:
+            return [Paragraph("This function has too many lanes to follow them this far.")]
         what = (value.callee_name if isinstance(value, Call) else "") or " ".join(
             [value.opcode, *sorted(value.flags)]
         )

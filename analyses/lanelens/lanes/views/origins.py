@@ -16,6 +16,7 @@ from lanelens.lanes.graph.nodes import NO_FLAGS
 _MAX_STEPS = 2000
 _MAX_PIECES = 64
 _MAX_NESTING = 40
+_MAX_ELEMENT = 60
 _SHORT_TYPES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 
 
@@ -40,6 +41,7 @@ class Origins:
         self._writers = Writers(self._graph)
         self._is_little = not fn.scope.layout.big_endian
         self._resolved: dict[Node, Node] = {}
+        self._known: dict[Node, list[_Piece]] = {}
         self._stored: dict[Node, list[Node]] = {}
         self._nesting = 0
         self._formulas = Formulas(0, self.resolve)
@@ -87,6 +89,8 @@ class Origins:
             if (same := self._same(node)) is None:
                 break
             node = same
+            if node in self._resolved:
+                return self._resolved[node]
         if node.op == "insert":
             index, old, new = node.args
             here = stand_in(node, "constant", I64, (), node.lane)
@@ -95,6 +99,7 @@ class Origins:
         if node.op in ("load", "slice", "concat", "bitcast") and (width := _width(node.type)):
             pieces = self._pieces(_Piece(node, 0, width))
             if pieces and pieces != [_Piece(node, 0, width)]:
+                self._known[node] = pieces
                 return self._assembled(node, pieces)
         return self._rebased(node) if node.op in ("load", "store") else self._indexed(node)
 
@@ -143,7 +148,7 @@ class Origins:
             if not pending:
                 return done
             piece = pending.pop()
-            if parts := list(self._parts(piece.node)):
+            if parts := self._known.get(piece.node) or list(self._parts(piece.node)):
                 pending += reversed(list(_cut(parts, piece.low, piece.width)))
             elif done and self._continues(done[-1], piece):
                 done[-1] = done[-1]._replace(width=done[-1].width + piece.width)
@@ -230,8 +235,16 @@ class Origins:
             load.address = node.address._replace(offset=node.address.offset + piece.low // 8)
             load = self._rebased(load)
             self._resolved[load], address = load, load.address
-            text = self._formulas.of(load)
-            text = f"load.{unit}{text[1:]}" if text[0] == "*" else _typed(text, f".{unit}")
+            spelt = self._formulas.of(load)
+            if len(spelt) > _MAX_ELEMENT:  # Such texts nest, as one load gives the next its index.
+                text = f"{name_of(node)}.bits({piece.low}..{piece.low + width - 1})"
+                text = (
+                    text if piece.low + width <= _width(node.type) else spelt[:_MAX_ELEMENT] + "…"
+                )
+            elif spelt[0] == "*":
+                text = f"load.{unit}{spelt[1:]}"
+            else:
+                text = _typed(spelt, f".{unit}")
         elif start % width:
             text = f"{name}.bits({start}..{start + width - 1})"
         part = stand_in(node, "expression", of, (), text)
