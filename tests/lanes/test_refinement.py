@@ -9,6 +9,11 @@ from support.programs import llvm_accepts
 
 DECLARATIONS = """
 declare void @effect()
+declare ptr @find()
+define i32 @twice(i32 %x) {
+  %r = add i32 %x, %x
+  ret i32 %r
+}
 declare void @take(i32)
 declare void @peek() memory(read) nounwind willreturn
 declare void @touch(ptr) memory(argmem: readwrite) nounwind willreturn
@@ -53,6 +58,8 @@ CASES = {
     "load across a call": "i32 (ptr «noalias|» %p) => %r = load i32, ptr %p; call void @effect(); ret i32 %r => call void @effect(); %r = load i32, ptr %p; ret i32 %r",
     "store across a call": "void (ptr %p, ptr noalias %q) => store i32 1, ptr %p; call void @touch(ptr «%q|%p») => call void @touch(ptr «%q|%p»); store i32 1, ptr %p",
     "alloca passed to a call": "void (V %v) => %a = alloca V; store V %v, ptr %a; call void @touch(ptr %a) => %a = alloca V; %w = shufflevector V %v, V poison, V <i32 «0|1», i32 1>; store V %w, ptr %a; call void @touch(ptr %a)",
+    "memory behind a result": "i32 () => %m = call ptr @find(); %r = load i32, ptr %m; ret i32 %r => %m = call ptr @find(); «|call void @effect();» %r = load i32, ptr %m; ret i32 %r",
+    "memset": "i32 (ptr %p) => call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 4, i1 false); %r = load i32, ptr %p; ret i32 %r => «|%r = load i32, ptr %p;» call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 4, i1 false); «%r = load i32, ptr %p;|» ret i32 %r",
     "call dropped": "void () => call void @«peek|effect»() => %x = add i32 0, 0",
     "calls swapped": "void (i32 %x) => call void @take(i32 %x); call void @effect() => «call void @take(i32 %x); call void @effect()|call void @effect(); call void @take(i32 %x)»",
     "argument": "void (V %v) => %x = extractelement V %v, i32 1; call void @take(i32 %x) => %x = extractelement V %v, i32 «1|0»; call void @take(i32 %x)",
@@ -153,6 +160,17 @@ UNSHOWN = {
 }
 
 
+# Right, though beyond the prover.
+UNREFUTED = {
+    "inlined": "i32 (i32 %x) => %r = call i32 @twice(i32 %x); ret i32 %r => %r = shl i32 %x, 1; ret i32 %r",
+    "store of undef dropped": "void (ptr %p) => store i32 undef, ptr %p => %x = add i32 0, 0",
+    "object found after a call": "i32 (i1 %c) => %m = call ptr @find(); %r = load i32, ptr %m; ret i32 %r => %m = call ptr @find(); br label %b; b:; %r = load i32, ptr %m; ret i32 %r",
+    "reciprocal": "float (float %x) => %r = fdiv arcp float %x, 3.0; ret float %r => %r = fmul arcp float %x, 0x3FD5555560000000; ret float %r",
+    "contracted": "float (float %x, float %y) => %m = fmul contract float %x, %y; %r = fsub contract float %m, %x; ret float %r => %n = fneg float %x; %r = call float @llvm.fma(float %x, float %y, float %n); ret float %r",
+    "distributed": "float (float %x, float %y) => %s = fadd fast float %x, %y; %r = fmul fast float %s, %y; ret float %r => %a = fmul fast float %x, %y; %b = fmul fast float %y, %y; %r = fadd fast float %a, %b; ret float %r",
+}
+
+
 def module(case, choice=1):
     case = re.sub(r"«(.*?)\|(.*?)»", lambda found: found[choice], case)
     target, _, rest = case.rpartition("\n")
@@ -187,3 +205,8 @@ def test_what_is_wrong_but_hard_to_show_is_never_proved(name):
     kind, reason = verdict(module(UNSHOWN[name]))
     assert kind != "equivalent"
     assert "not valid" not in reason
+
+
+@pytest.mark.parametrize("name", UNREFUTED)
+def test_what_is_right_but_hard_to_prove_is_never_refuted(name):
+    assert verdict(module(UNREFUTED[name]))[0] != "mismatch", verdict(module(UNREFUTED[name]))

@@ -8,6 +8,9 @@ from lanelens.lanes.graph import MAX_LANES, LaneGraph, lane_graph
 from lanelens.lanes.pairs import Pair
 from lanelens.lanes.pairs.finding import have_one_signature
 
+MAX_NODES = 50_000
+"""The sets of conditions in a proof take memory that grows with the square of this."""
+
 
 class Obstacle(NamedTuple):
     reason: str
@@ -28,9 +31,9 @@ def obstacle_in(pair: Pair) -> Obstacle | None:
                 f"{title} is not valid IR", flaw if fn is pair.vector else None, is_error=True
             )
         if lane_graph(fn).is_truncated:
-            return Obstacle(
-                f"{title} has a vector of over {MAX_LANES:,} lanes, or too many lanes in all"
-            )
+            return Obstacle(f"{title} has a vector of over {MAX_LANES:,} lanes")
+    if sum(len(lane_graph(each).nodes) for each in (pair.scalar, pair.vector)) > MAX_NODES:
+        return Obstacle(f"the two functions have over {MAX_NODES:,} lanes and instructions in all")
     if not have_one_signature(pair.scalar, pair.vector):
         return Obstacle(f"it does not take and return the same types as {pair.scalar_title}")
     if pair.scalar.scope is not pair.vector.scope:

@@ -28,12 +28,13 @@ from lanelens.worker.jobs import Job
 
 EQUIVALENT, MISMATCH, UNKNOWN = "equivalent", "mismatch", "unknown"
 
-_INSTRUCTIONS_WHILE_TYPING = 600
-_NODES_WHILE_TYPING = 2000
+_INSTRUCTIONS_WHILE_TYPING = 400
+_NODES_WHILE_TYPING = 1500
 _QUICK_STEPS = 3000
 _THOROUGH_STEPS = 60_000
 _MAX_QUERIES = 48
 _OTHER_LAYOUTS = ("E-i64:64", "e-p:32:32-f64:32")
+_NO_GLOBALS = "that no global is an alias of another, as the dump does not define them"
 _NO_LAYOUT = "that the target is little-endian with 64-bit pointers, as the dump has no data layout"
 
 
@@ -61,11 +62,7 @@ class Verdict:
         """Each node of the vector function that has the value of a scalar node, with that node."""
         if self.attempt is None:
             return {}
-        ours, theirs = self.attempt.scalar, self.attempt.vector
-        twins: dict[Term, Node] = {}
-        for node, lane in ours.items():
-            twins.setdefault(lane.term, node)
-        matched = {node: twins[lane.term] for node, lane in theirs.items() if lane.term in twins}
+        matched = self.attempt.twins()
         unproved = {each.node for each in self.attempt.open} if self.kind != EQUIVALENT else set()
         matched |= {b: a for b, a in self.attempt.effects.items() if b not in unproved}
         wrong = {node for _, node in self.path}
@@ -132,6 +129,9 @@ class _Judge:
             if attempt.is_proof:
                 return self._proved(attempt, "every lane matches")
             tried.append(attempt)
+            spent = (len(tried) + 1) * (len(scalar.nodes) + len(vector.nodes))
+            if spent > 2 * _NODES_WHILE_TYPING and not self._may_take_long():
+                return self._pending(attempt)
         tried.sort(key=lambda each: (len(each.context.gaps), len(each.open)))
         best, search = tried[0], Search(scalar, vector)
         if witness := search.find(max(_QUICK_STEPS, 4 * len(scalar.nodes))):
@@ -173,10 +173,12 @@ class _Judge:
             reason = f"{self._pair.scalar_title} is undefined on every input, which allows anything"
         assumed = (*attempt.context.assumptions, *self._pair.assumptions)
         assumed += (_NO_LAYOUT,) if self._lacks_layout() else ()
+        names = {each.detail for each in attempt.scalar if each.op == "global"}
+        assumed += (_NO_GLOBALS,) if len(names) > 1 and self._pair.scalar.scope.is_fragment else ()
         return Verdict(self._pair, EQUIVALENT, reason, assumed, attempt=attempt)
 
     def _refuted(self, witness: Witness, attempt: Attempt) -> Verdict:
-        pair, origin = self._pair, blame(witness)
+        pair, origin = self._pair, blame(witness, attempt.twins())
         headline = wording.headline(witness, origin, pair.scalar_title)
         details = wording.details(witness, origin, pair.scalar_title, pair.vector_title)
         verdict = Verdict(

@@ -107,7 +107,10 @@ class Objects:
                 made = (each for each in self._graph.nodes if is_allocation(self._graph, each))
                 self._allocations = {each: number for number, each in enumerate(made)}
             return Root("noalias", self._allocations[node])
-        if node.op == "global" and is_own_object(self._graph.fn.scope.variable(node.detail)):
+        scope = self._graph.fn.scope
+        if node.op == "global" and (
+            scope.is_fragment or is_own_object(scope.variable(node.detail))
+        ):
             return Root("global", node.detail)
         return _UNKNOWN
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lanelens.core.facts import FunctionFacts, Scope
+from lanelens.ir.instructions import Call
 from lanelens.ir.lexer import NAME
 from lanelens.ir.names import canonical, plain, spell
 from lanelens.lanes.pairs import checks
@@ -41,7 +42,11 @@ def _pairs(fn: FunctionFacts) -> list[Pair]:
         return [Pair(twin, fn, f"{name} in the scalar file", name)]
     if scope.banner:
         twin = _dumped_before(scope, name) if _is_after_a_vector_pass(scope) else None
-        return [Pair(twin, fn, f"{name} before the pass", f"{name} after it")] if twin else []
+        if twin is None:
+            return []
+        return [
+            Pair(twin, fn, f"{name} before the pass", f"{name} after it", doubts=_doubts(twin, fn))
+        ]
     return [*_by_name(fn), *checks.pairs(fn)]
 
 
@@ -86,6 +91,25 @@ def have_one_signature(a: FunctionFacts, b: FunctionFacts) -> bool:
 def _is_after_a_vector_pass(scope: Scope) -> bool:
     banner = scope.banner
     return bool(banner and banner.when == "After" and _VECTOR_PASS.search(banner.pass_name))
+
+
+def _doubts(before: FunctionFacts, after: FunctionFacts) -> tuple[str, ...]:
+    """Passes that were not dumped may have used what they know of callers and callees."""
+    first, second = before.scope.banner, after.scope.banner
+    if first and second and (first.when, first.pass_name) == ("Before", second.pass_name):
+        return ()
+    ours, theirs = (
+        (
+            [each.attributes.entries for each in fn.function.arguments],
+            {
+                name
+                for each in fn.instructions(Call)
+                if not (name := each.callee_name or "").startswith("@llvm.")
+            },
+        )
+        for fn in (before, after)
+    )
+    return () if ours == theirs else ("that no other pass ran between the two dumps",)
 
 
 def _dumped_before(scope: Scope, name: str) -> FunctionFacts | None:

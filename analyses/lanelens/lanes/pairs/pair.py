@@ -21,7 +21,7 @@ class Pair:
     """Only their names suggest that they are meant to agree."""
     assumptions: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
-    """Those of the assumptions that could explain a difference."""
+    """Assumptions whose failure could explain a difference."""
     obstacle: str = ""
     """Why the two cannot be compared."""
     place: Callable[[Span], Span] = lambda span: span

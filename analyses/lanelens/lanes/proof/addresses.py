@@ -28,7 +28,9 @@ class Addresses:
         assert isinstance(node.type, PointerType)
         bits = self._values.graph.layout.index_bits(node.type.address_space)
         pointer, poison = lanes[node.args[0]]
-        flags = sorted(node.flags | {"nusw"} if "inbounds" in node.flags else node.flags)
+        flags = sorted(node.flags)
+        if self._values.is_scalar and "inbounds" in flags and self._values.context.has_nusw:
+            flags.append("nusw")
         indices = iter(node.args[1:])
         for scale, constant in node.detail:
             if constant is None:

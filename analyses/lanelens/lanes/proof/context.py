@@ -77,6 +77,8 @@ class Context:
     terms: Algebra
     strategy: Strategy
     escaped: set[Root]
+    has_nusw: bool
+    """Some `getelementptr` of the vector side has that flag, which `inbounds` implies."""
     block: int = 0
     """Counts the pairs of blocks that have been reached."""
     gaps: list[Gap] = field(default_factory=list)

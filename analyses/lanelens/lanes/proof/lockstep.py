@@ -35,6 +35,13 @@ class Attempt:
     def is_proof(self) -> bool:
         return not self.open and not self.context.gaps
 
+    def twins(self) -> dict[Node, Node]:
+        """Each vector node that has the value of a scalar node, with the first such node."""
+        firsts = {lane.term: node for node, lane in reversed(self.scalar.items())}
+        return {
+            node: firsts[lane.term] for node, lane in self.vector.items() if lane.term in firsts
+        }
+
 
 def correspondence(scalar: LaneGraph, vector: LaneGraph) -> dict[Block, Block] | None:
     """Each reachable block's twin, if the two control-flow graphs have the same shape."""
@@ -51,8 +58,9 @@ def attempt(scalar: LaneGraph, vector: LaneGraph, terms: Algebra, strategy: Stra
     """May raise `NeedsBytesError`."""
     lessons = Lessons()
     objects = Objects(scalar), Objects(vector, scalar)
+    has_nusw = any("nusw" in each.flags for each in vector.nodes)
     for _ in range(_MAX_ROUNDS):
-        context = Context(terms, strategy, objects[0].escaped | objects[1].escaped)
+        context = Context(terms, strategy, objects[0].escaped | objects[1].escaped, has_nusw)
         walk = _Walk(context, scalar, vector, objects, lessons)
         if not walk.run():
             break

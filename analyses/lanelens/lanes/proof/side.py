@@ -133,7 +133,9 @@ class Side:
         guard = None
         if (mask := node.mask) is not None:
             guard, poison = self.lanes[mask]
-            undefined = terms.guarded(guard, undefined) | poison
+            # The LangRef does not say whether a poison mask traps, so the proof holds either way.
+            traps = terms.guarded(terms.symbol(1, "a poison mask traps"), poison)
+            undefined = terms.guarded(guard, undefined) | traps
         self._risk(node, undefined)
         self._touch(node, place, origin, node.detail.align, guard)
         return place, guard
@@ -220,7 +222,9 @@ class Side:
                 key, tuple(each.poison for each in operands), is_reusable=True
             )
             about = key, claimed[1] if claimed else ("own", node.number)
-            if not effects.is_speculatable:
+            if not effects.is_speculatable or any(
+                e.attributes.entries for e in node.instruction.operands
+            ):
                 self._risk(node, terms.flag("undefined", about))
         else:
             about = "event", self._context.block, len(trace.events)

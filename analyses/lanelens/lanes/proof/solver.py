@@ -11,7 +11,8 @@ from lanelens.ir.types import FloatType
 from lanelens.lanes.proof.encoding import encode, width
 from lanelens.lanes.proof.queries import Answer, Query
 
-_STEPS = {"cut": 400_000, "whole": 3_000_000, "floats": 2_000_000}
+_STEPS = {"cut": 400_000, "whole": 2_000_000, "floats": 600_000}
+_MAX_FLOAT_OPERATIONS = 6
 _MAX_UNFOLDED = 600
 _KEPT_WHEN_SHARED = frozenset(["constant", "zext", "sext", "trunc", "slice", "lshr", "ashr"])
 
@@ -24,8 +25,9 @@ def answer(queries: tuple[Query, ...]) -> Answer:
     context = z3.Context()
     for number, query in enumerate(queries):
         models, outcome = [], z3.unknown
-        has_floats = any(isinstance(each.result, FloatType) for each in query.rows)
-        for stage in ("cut", "whole", "floats")[: 2 + has_floats]:
+        floats = sum(isinstance(each.result, FloatType) for each in query.rows)
+        has_floats = floats > 0
+        for stage in ("cut", "whole", "floats")[: 2 + (0 < floats <= _MAX_FLOAT_OPERATIONS)]:
             try:
                 problem = _Problem(query, stage, context)
                 if stage == "cut" and not problem.cut:

@@ -1,15 +1,26 @@
-"""Follows a wrong lane back to the instruction where it first goes wrong."""
+"""Follows a wrong lane back to the instruction where it first goes wrong.
 
+Both functions are walked back side by side, into the operands that differ on the witness. Where
+their shapes part, the walk goes on alone into operands that the scalar function never computes.
+"""
+
+from collections.abc import Container
 from typing import NamedTuple
 
 from lanelens.ir.instructions import Instruction
+from lanelens.ir.types import IntType
 from lanelens.lanes.graph.nodes import LaneGraph, Node
 from lanelens.lanes.semantics.operations import COMMUTATIVE, DIVISIONS
 from lanelens.lanes.witness.search import Witness
-from lanelens.lanes.witness.values import POISON, Value, differs
+from lanelens.lanes.witness.values import POISON, differs
 
 Step = tuple[Node | None, Node]
 """The scalar node whose value a node of the vector function should have, and that node."""
+
+_ASSOCIATIVE = frozenset(
+    ["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul"]
+)
+_MAX_LEAVES = 1024
 
 
 class Blame(NamedTuple):
@@ -20,85 +31,182 @@ class Blame(NamedTuple):
     """Why the origin is poison."""
 
 
-def blame(witness: Witness) -> Blame:
-    ours, theirs = witness.difference.scalar, witness.difference.vector
-    if theirs.effect is None:
-        return Blame(None, [])
-    path: list[Step] = [(ours.effect, theirs.effect)]
-    values, seen = witness.vector.values, {theirs.effect}
-    step: Step | None = (ours.lane, theirs.lane) if theirs.lane else None
-    is_undefined = witness.difference.kind == "undefined"
-    if is_undefined:
-        operands = theirs.effect.args[theirs.effect.op in DIVISIONS :]
-        step = next(((None, each) for each in operands[:1] if values.get(each) is POISON), None)
-    while step and step[1] not in seen:
-        path.append(step)
-        seen.add(step[1])
-        step = _earlier(witness, *step)
-    wanted, origin = path[-1]
-    cause = witness.vector.arithmetic.causes.get(origin, "") if values.get(origin) is POISON else ""
-    if origin.op == "poison":
-        cause = origin.detail
-    if is_undefined or len(path) == 1 or (wanted is None and values.get(origin) is not POISON):
-        return Blame(theirs.effect.instruction, path, cause)
-    user = path[-2][1]
-    if cause and origin.instruction:
-        return Blame(origin.instruction, path, cause)
-    mover = _mover(witness, user, origin, witness.scalar.values.get(wanted) if wanted else None)
-    return Blame(mover or origin.instruction or user.instruction, path, cause)
+def blame(witness: Witness, matched: Container[Node]) -> Blame:
+    """`matched` holds the vector nodes that are proved to equal some scalar node."""
+    return _Walk(witness, matched).blame()
 
 
-def _earlier(witness: Witness, ours: Node | None, theirs: Node) -> Step | None:
-    scalar, vector = witness.scalar, witness.vector
-    is_alike = ours and ours.op == theirs.op and len(ours.args) == len(theirs.args)
-    if vector.values.get(theirs) is POISON:
-        candidates = (
-            (vector.sources[theirs], *theirs.args) if theirs in vector.sources else theirs.args
+class _Walk:
+    def __init__(self, witness: Witness, matched: Container[Node]) -> None:
+        self._witness, self._matched = witness, matched
+        self._ours, self._theirs = witness.scalar, witness.vector
+        self._graph = witness.vector.program.graph
+        self._computed = set(self._ours.values.values())
+        self._low_bits: dict[int, set[int]] = {}
+
+    def blame(self) -> Blame:
+        difference, values = self._witness.difference, self._theirs.values
+        effect, lane = difference.vector[:2]
+        if effect is None:
+            return Blame(None, [])
+        path: list[Step] = [(difference.scalar.effect, effect)]
+        steps: list[Step] = [(difference.scalar.lane, lane)] if lane else []
+        if is_undefined := difference.kind == "undefined":
+            operands = effect.args[effect.op in DIVISIONS :][:1]
+            steps = [(None, each) for each in operands if values.get(each) is POISON]
+        elif difference.scalar.lane is None and lane and values.get(lane) is not POISON:
+            steps = []  # The store itself is one too many.
+        seen = {effect}
+        while steps and steps[-1][1] not in seen:
+            path += steps
+            seen.add(steps[-1][1])
+            if not is_undefined and (mover := self._mover(path[-2][1], *path[-1])):
+                return Blame(mover, path)
+            steps = self._earlier(*path[-1])
+            if len(path) == 2 and effect.op == "store" and self._is_misplaced(*path[-1]):
+                return Blame(effect.instruction, path[:1])
+        origin = path[-1][1]
+        cause = (
+            self._theirs.arithmetic.causes.get(origin, "") if values.get(origin) is POISON else ""
         )
-        source = next((each for each in candidates if vector.values.get(each) is POISON), None)
-        if source is None:
-            return None
-        has_twin = is_alike and source in theirs.args and theirs.op != "phi"
-        return ours.args[theirs.args.index(source)] if ours and has_twin else None, source
-    if ours is None or theirs.op in ("getelementptr", "call", "opaque", "result"):
-        return None
-    if theirs.op in ("phi", "load"):
-        twin = scalar.sources.get(ours) if ours.op == theirs.op else ours
-        return (twin, vector.sources[theirs]) if twin and theirs in vector.sources else None
-    if (
-        not is_alike
-        or ours.type != theirs.type
-        or (theirs.op.endswith("cmp") and ours.detail != theirs.detail)
-    ):
-        return None
-    orders = [ours.args]
-    if theirs.op in COMMUTATIVE:
-        orders.append((ours.args[1], ours.args[0], *ours.args[2:]))
-    wrong = min((_wrong(witness, order, theirs.args) for order in orders), key=len)
-    are_swapped = len(wrong) == 2 and not _wrong(witness, ours.args[::-1], theirs.args)
-    return wrong[0] if wrong and not are_swapped else None
+        cause = origin.detail if origin.op == "poison" else cause
+        if is_undefined or len(path) == 1:
+            return Blame(effect.instruction, path, cause)
+        chain = _chain(self._graph, path[-2][1], origin)
+        if chain and origin.instruction is None and origin.op != "constant":
+            return Blame(chain[-1], path, cause)
+        return Blame(origin.instruction or path[-2][1].instruction, path, cause)
 
+    def _is_misplaced(self, ours: Node | None, theirs: Node) -> bool:
+        """A result that the scalar function has too, but stores elsewhere."""
+        is_result = ours is not None and ours.op == theirs.op != "load" and len(theirs.args) > 1
+        return is_result and theirs in self._matched and self._theirs.values[theirs] is not POISON
 
-def _wrong(witness: Witness, ours: tuple[Node, ...], theirs: tuple[Node, ...]) -> list[Step]:
-    steps: list[Step] = []
-    for a, b in zip(ours, theirs, strict=True):
-        x, y = witness.scalar.values.get(a), witness.vector.values.get(b)
-        if x is not None and y is not None and a.type == b.type and differs(x, y, a.type):
-            steps.append((a, b))
-    return steps
+    def _earlier(self, ours: Node | None, theirs: Node) -> list[Step]:
+        values, sources = self._theirs.values, self._theirs.sources
+        if values.get(theirs) is POISON:
+            passed = (sources[theirs],) if theirs in sources else ()
+            poison = [each for each in (*passed, *theirs.args) if values.get(each) is POISON]
+            return [(None, each) for each in poison[:1]]
+        if theirs.op in ("phi", "load"):
+            twin = self._ours.sources.get(ours) if ours and ours.op == theirs.op else ours
+            return [(twin, sources[theirs])] if twin and theirs in sources else []
+        if theirs.op in ("getelementptr", "call", "opaque", "result"):
+            return []
+        if _family(theirs) and (steps := self._among_leaves(ours, theirs)):
+            return steps
+        if ours and _are_alike(ours, theirs):
+            return self._wrong_operands(ours, theirs)[:1]
+        foreign = [
+            each for each in theirs.args if self._is_foreign(each) and (not ours or ours.args)
+        ]
+        is_identity = (
+            theirs in self._matched and theirs.args[:1] and values[theirs.args[0]] == values[theirs]
+        )
+        return [(ours, theirs.args[0])] if is_identity else [(None, each) for each in foreign[:1]]
 
+    def _is_foreign(self, node: Node) -> bool:
+        """Whether the scalar function has no such value. One bit is too little to tell by."""
+        if node.instruction is None or node in self._matched:
+            return False
+        value = self._theirs.values.get(node)
+        if not isinstance(node.type, IntType) or not isinstance(value, int):
+            return value not in self._computed
+        mask = (1 << node.type.bits) - 1  # The vector side may work at a narrower width.
+        if mask not in self._low_bits:
+            self._low_bits[mask] = {each & mask for each in self._computed if isinstance(each, int)}
+        return mask == 1 or value not in self._low_bits[mask]
 
-def _mover(witness: Witness, user: Node, origin: Node, wanted: Value | None) -> Instruction | None:
-    """The bypassed instruction that passed the wrong lane on, although it had the right one."""
-    graph, values = witness.vector.program.graph, witness.vector.values
-    chain = _chain(graph, user, origin)
-    for instruction in chain:
-        offered = [each for operand in instruction.operands[:2] for each in graph.lanes(operand)]
-        if instruction.opcode != "insertelement" and any(
-            each.type == origin.type and values.get(each) == wanted for each in offered
+    def _among_leaves(self, ours: Node | None, theirs: Node) -> list[Step]:
+        """In a sum or the like, whatever its order: the way to a term that its twin lacks."""
+        users = _leaves(theirs)
+        is_sum = ours and _family(ours) == _family(theirs)
+        spare = list(_leaves(ours)) if ours and is_sum else []
+        if len(users) == len(spare) <= len(theirs.args) and theirs.op != "reduce":
+            return []
+        extra = []
+        for leaf in users:
+            value = self._theirs.values.get(leaf)
+            twin = next((each for each in spare if self._ours.values.get(each) == value), None)
+            if twin is None or self._is_foreign(leaf):
+                extra.append(leaf)
+            else:
+                spare.remove(twin)
+        suspects = [*filter(self._is_foreign, extra), *(extra if spare else ())]
+        if not suspects:
+            return []
+        leaf = suspects[0]
+        way: list[Step] = [(None, each) for each in users[leaf]]
+        is_replacement = len(extra) == len(spare) == 1
+        return (
+            [*way, (spare[0] if is_replacement else None, leaf)]
+            if is_replacement or self._is_foreign(leaf)
+            else way
+        )
+
+    def _wrong_operands(self, ours: Node, theirs: Node) -> list[Step]:
+        """None are wrong if they are merely swapped: then the instruction itself is."""
+        wrong = self._wrong(ours.args, theirs.args)
+        if len(ours.args) < 2:
+            return wrong
+        swapped = self._wrong((ours.args[1], ours.args[0], *ours.args[2:]), theirs.args)
+        is_better = len(swapped) < len(wrong) and (theirs.op in COMMUTATIVE or not swapped)
+        return swapped if is_better else wrong
+
+    def _wrong(self, ours: tuple[Node, ...], theirs: tuple[Node, ...]) -> list[Step]:
+        steps: list[Step] = []
+        for a, b in zip(ours, theirs, strict=True):
+            x, y = self._ours.values.get(a), self._theirs.values.get(b)
+            if x is not None and y is not None and a.type == b.type and differs(x, y, a.type):
+                steps.append((a, b))
+        return steps
+
+    def _mover(self, user: Node, ours: Node | None, theirs: Node) -> Instruction | None:
+        """The bypassed instruction that passed the wrong lane on, although it had the right one."""
+        graph, values = self._graph, self._theirs.values
+        chain = [each for each in _chain(graph, user, theirs) if each.opcode != "insertelement"]
+        if (
+            ours is None
+            or not chain
+            or values.get(theirs) is POISON
+            or (self._is_foreign(theirs) and user.op != "phi")
         ):
-            return instruction
-    return chain[-1] if chain and origin.instruction is None and origin.op != "constant" else None
+            return None
+        wanted = ours.type, self._ours.values.get(ours)
+        for instruction in chain:
+            offered = [
+                each for operand in instruction.operands[:2] for each in graph.lanes(operand)
+            ]
+            if any((each.type, values.get(each)) == wanted for each in offered):
+                return instruction
+        # In a loop only the last trip's values are kept, and by then every lane may be wrong.
+        is_crossed = user.op == "phi" and theirs.lane != user.lane and ours.op == theirs.op
+        return chain[-1] if is_crossed else None
+
+
+def _family(node: Node) -> str | None:
+    op = node.detail if node.op == "reduce" else node.op
+    return op if op in _ASSOCIATIVE else None
+
+
+def _leaves(root: Node) -> dict[Node, tuple[Node, ...]]:
+    """Each term of a sum or the like, with the last few partial sums on the way to it."""
+    leaves: dict[Node, tuple[Node, ...]] = {}
+    pending: list[tuple[Node, tuple[Node, ...]]] = [(each, ()) for each in reversed(root.args)]
+    for _ in range(_MAX_LEAVES):
+        if not pending:
+            break
+        node, way = pending.pop()
+        if _family(node) == _family(root):
+            pending += [(each, (*way[-3:], node)) for each in reversed(node.args)]
+        else:
+            leaves.setdefault(node, way)
+    return leaves
+
+
+def _are_alike(ours: Node, theirs: Node) -> bool:
+    is_same = (ours.op, ours.type, len(ours.args)) == (theirs.op, theirs.type, len(theirs.args))
+    return is_same and (not theirs.op.endswith("cmp") or ours.detail == theirs.detail)
 
 
 def _chain(graph: LaneGraph, user: Node, origin: Node) -> list[Instruction]:

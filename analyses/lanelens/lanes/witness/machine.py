@@ -1,19 +1,18 @@
 """Runs a lane graph on one input."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from lanelens.ir.attributes import Attributes
-from lanelens.ir.instructions import Block, Call
+from lanelens.ir.instructions import Block
 from lanelens.ir.types import FloatType, IntType, PointerType, Type
-from lanelens.ir.values import Operand
-from lanelens.lanes.graph.alias import TagReader, is_allocation
+from lanelens.lanes.graph.alias import TagReader
 from lanelens.lanes.graph.builder import signed
 from lanelens.lanes.graph.nodes import LaneGraph, Node, Promise
 from lanelens.lanes.semantics.floats import format_of
 from lanelens.lanes.semantics.operations import Meaning, broken_by, fast_math, meaning_of
 from lanelens.lanes.witness.arithmetic import Arithmetic, Mode
+from lanelens.lanes.witness.calls import Callees, check_passed
 from lanelens.lanes.witness.inputs import Inputs, key_of
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
@@ -28,19 +27,10 @@ from lanelens.lanes.witness.values import (
     UndefinedError,
     Vague,
     Value,
+    require_definite,
 )
 
-_INERT = ("lifetime.", "sideeffect", "pseudoprobe", "experimental.noalias.", "donothing")
-_KEEPS_MEMORY = frozenset(["readonly", "readnone", "byval"])
 _SPARE_STEPS = 3000
-
-
-class Called(NamedTuple):
-    node: Node
-    callee: Hashable
-    arguments: list[Value]
-    memory: Memory | None
-    """As the callee can see it."""
 
 
 @dataclass(eq=False)
@@ -50,7 +40,7 @@ class Program:
     graph: LaneGraph
     mode: Mode = field(default_factory=Mode)
     untraced: frozenset[str] = frozenset()
-    """Callees that may stand for one another, such as `sinf` and its vector variant."""
+    """Callees that the other side may do without: `sinf`, say, or one that it has inlined."""
     checks_aliasing: bool = False
     meanings: dict[Node, Meaning] = field(default_factory=dict)
 
@@ -68,14 +58,14 @@ class Run:
         self.sources: dict[Node, Node] = {}
         """For a PHI lane, a `select` or a load, the node whose value it last passed on."""
         self.memory = Memory(inputs, is_scalar=program.mode.is_scalar)
-        self.calls: list[Called] = []
+        self.callees = Callees(program.graph, program.untraced, self.memory, self.values)
+        self.calls = self.callees.made
         self.exit: Node | None = None
         self.results: list[Value] = []
         self.steps = 0
         self.arithmetic = Arithmetic(program.mode)
         self._is_scalar = program.mode.is_scalar
         self._layout = program.graph.layout
-        self._keys: dict[Node, Hashable] = {}
 
     def execute(self) -> None:
         graph = self.program.graph
@@ -115,21 +105,15 @@ class Run:
         if opcode == "invoke" or not last.args:
             return targets[0]
         condition, *cases = (self.values[each] for each in last.args)
-        self._definite(last, condition, "branches on poison")
+        require_definite(last, condition, "branches on poison")
         if opcode == "br":
             return targets[0 if condition else 1]
         return targets[cases.index(condition) + 1 if condition in cases else 0]
 
-    def _definite(self, node: Node, value: Value, what: str) -> None:
-        if value is POISON:
-            raise UndefinedError(node, what)
-        if isinstance(value, Special):
-            raise InconclusiveError
-
     def _promised(self, node: Node, of: Type, value: Value) -> Value:
         for promise in node.promises:
             if promise.kind == "noundef" or promise.kind.startswith("dereferenceable"):
-                self._definite(node, value, f"has a poison value despite '{promise.kind}'")
+                require_definite(node, value, f"has a poison value despite '{promise.kind}'")
                 if promise.numbers:
                     self.memory.locate(node, value, 0, promise.numbers[0], 1)
             elif value is POISON:
@@ -319,103 +303,13 @@ class Run:
             self.memory.write(place[0], cell)
 
     def _assume(self, node: Node, operands: list[Value]) -> None:
-        self._definite(node, operands[0], "assumes a poison condition")
+        require_definite(node, operands[0], "assumes a poison condition")
         if not operands[0]:
             raise UndefinedError(node, "assumes a condition that is false")
-
-    def _check(self, node: Node, operands: list[Value]) -> None:
-        for each in operands:
-            self._definite(node, each, "passes poison as a 'noundef' argument")
 
     def _ret(self, node: Node, operands: list[Value]) -> None:
         rows = zip(node.args, operands, strict=True)
         self.exit, self.results = node, [self._promised(node, a.type, each) for a, each in rows]
-
-    def _call(self, node: Node, operands: list[Value]) -> Value:
-        call, effects = node.instruction, node.detail
-        self._keys.pop(node, None)
-        name = (call.callee_name or "") if isinstance(call, Call) else ""
-        if not isinstance(call, Call) or name.startswith("@llvm.") or name in self.program.untraced:
-            is_harmless = effects.is_pure and not (call and call.opcode.endswith(("div", "rem")))
-            takes_pointers = any(isinstance(each, Pointer) for each in operands)
-            is_harmless |= name in self.program.untraced and not takes_pointers
-            if not (is_harmless or name[6:].startswith(_INERT)):
-                raise InconclusiveError
-            return WILD
-        self._pass(node, call)
-        callee = name or getattr(call.callee.value, "text", None)
-        state: Hashable = tuple(operands)
-        if effects.writes:
-            state = len(self.calls)
-            self.calls.append(
-                Called(node, callee, operands, self.memory.copy() if effects.reads else None)
-            )
-            if self.inputs.style.calls_write and not call.metadata:
-                self._overwrite(node, call)
-        elif any(isinstance(each, Special | Vague) for each in operands):
-            return WILD
-        return self._returned((callee, state), node)
-
-    def _overwrite(self, node: Node, call: Call) -> None:
-        """Lets the callee change all that it may."""
-        graph, writes, epoch = self.program.graph, node.detail.writes, len(self.calls)
-        targets = [
-            each for each in self.inputs.objects if "other" in writes and not each.is_private
-        ]
-        for at, (operand, said) in enumerate(self._parameters(call) if "argmem" in writes else ()):
-            pointer = next((self.values[each] for each in graph.lanes(operand)), None)
-            if isinstance(pointer, Pointer) and pointer.object and _KEEPS_MEMORY.isdisjoint(said):
-                targets.append(pointer.object)
-                if pointer.object.is_local:  # Each run has its own, and both must see the same.
-                    content = self.inputs.passed.setdefault((epoch, at, pointer.offset), {})
-                    pointer.object.initial[epoch] = content
-        for each in targets:
-            if not each.is_constant:
-                self.memory.overwrite(each, epoch)
-
-    def _parameters(self, call: Call) -> list[tuple[Operand, dict[str, str]]]:
-        """Each argument, with its attributes at the call and in the callee's header."""
-        scope = self.program.graph.fn.scope
-        signature = scope.signature(call.callee_name) if call.callee_name else None
-        declared = [each.attributes.entries for each in signature.arguments] if signature else []
-        return [
-            (each, {**each.attributes.entries, **(declared[at] if at < len(declared) else {})})
-            for at, each in enumerate(call.operands)
-        ]
-
-    def _pass(self, node: Node, call: Call) -> None:
-        graph = self.program.graph
-        scope = graph.fn.scope
-        if "noreturn" in scope.expand(call.attributes) or "noreturn" in scope.callee_attributes(
-            call
-        ):
-            raise InconclusiveError
-        for operand, said in self._parameters(call):
-            values = [self.values[each] for each in graph.lanes(operand)]
-            if "returned" in said:
-                raise InconclusiveError
-            if "noundef" in said:
-                self._check(node, values)
-            if values and (size := Attributes(said).integer("dereferenceable")):
-                self.memory.locate(node, values[0], 0, size, 1)
-
-    def _result(self, node: Node, _: list[Value]) -> Value:
-        key = self._keys.get(node.args[0])
-        return WILD if key is None else self._returned((key, node.lane), node)
-
-    def _returned(self, key: Hashable, node: Node) -> Value:
-        results = self.inputs.results
-        self._keys[node] = key
-        key = key, node.type
-        if key not in results:
-            name = node.instruction.name if node.instruction else ""
-            if is_allocation(self.program.graph, node):
-                made = self.inputs.new_object(name)
-                made.is_private = made.is_unknown = True
-                results[key] = node, Pointer(made, 0)
-            else:
-                results[key] = node, self.inputs.fresh(node.type, node, name)
-        return results[key][1]
 
 
 _STEPS: dict[str, Callable[[Run, Node, list[Value]], Any]] = {
@@ -435,9 +329,11 @@ _STEPS: dict[str, Callable[[Run, Node, list[Value]], Any]] = {
     "load": Run._load,
     "store": Run._store,
     "assume": Run._assume,
-    "check": Run._check,
+    "check": lambda _, node, operands: check_passed(node, operands),
     "ret": Run._ret,
     **dict.fromkeys(["br", "switch", "unreachable"], lambda *_: None),
-    **dict.fromkeys(["call", "opaque"], Run._call),
-    "result": Run._result,
+    **dict.fromkeys(
+        ["call", "opaque"], lambda run, node, operands: run.callees.call(node, operands)
+    ),
+    "result": lambda run, node, operands: run.callees.result(node, operands),
 }

@@ -26,7 +26,8 @@ class Memory:
     def __init__(self, inputs: Inputs, *, is_scalar: bool) -> None:
         self.inputs = inputs
         self.written: dict[Object, dict[int, Cell]] = {}
-        self.epochs: dict[Object, int] = {}
+        self.epochs: dict[Object | None, int] = {}
+        """The last call that overwrote each object; under None, all that are not private."""
         self._is_scalar = is_scalar
         self._reach = 1 << min(32, max(10, inputs.layout.pointer_bits() - 12))
         self._claims: dict[tuple[Object, int], set[tuple[Tags, int | None, bool]]] = {}
@@ -68,7 +69,7 @@ class Memory:
     def locate(
         self, node: Node, pointer: Value, offset: int, size: int, align: int
     ) -> tuple[Object, int]:
-        verb = "writes" if node.op == "store" else "reads" if node.op == "load" else "promises"
+        verb = {"store": "writes", "load": "reads"}.get(node.op, "needs")
         if pointer is POISON:
             raise UndefinedError(node, f"{verb} memory through a poison pointer")
         if not isinstance(pointer, Pointer) or pointer.object is None:
@@ -92,7 +93,8 @@ class Memory:
         for at in range(start, start + node.detail.size):
             seen = self._claims.setdefault((of, at), set())
             for other, through, wrote in seen:
-                if (writes or wrote) and (through != via or tags.excludes(other)):
+                is_apart = tags.excludes(other) or (self._is_scalar and tags.might_exclude(other))
+                if (writes or wrote) and (through != via or is_apart):
                     promise = "its alias metadata" if through == via else "'noalias'"
                     place = shown(Pointer(of, at), node.type)
                     raise UndefinedError(node, f"touches {place} in breach of {promise}")
@@ -102,15 +104,32 @@ class Memory:
         covered = dict.fromkeys(range(cell.start, cell.start + cell.size), cell)
         self.written.setdefault(of, {}).update(covered)
 
-    def overwrite(self, of: Object, epoch: int) -> None:
+    def overwrite(self, of: Object | None, epoch: int) -> None:
         """What a call may do: the object then holds values that are yet to be made up."""
-        self.written.pop(of, None)
+        for each in [of] if of else [each for each in self.written if not each.is_private]:
+            self.written.pop(each, None)
         self.epochs[of] = epoch
+
+    def _epoch(self, of: Object) -> int:
+        if of.is_constant or not self.epochs:
+            return 0
+        return max(self.epochs.get(of, 0), 0 if of.is_private else self.epochs.get(None, 0))
+
+    def copy_bytes(self, node: Node, to: Value, source: Value, size: int) -> None:
+        """`memcpy` and `memmove`; `memset` if the source is no pointer."""
+        of, start = self.locate(node, to, 0, size, 1)
+        values: list[Value] = [source] * size
+        if isinstance(source, Pointer):
+            origin, first = self.locate(node, source, 0, size, 1)
+            cells = self.cells(origin, first, size, IntType(8 * size))
+            values = [self._byte(cell, at) for at, cell in enumerate(cells, first)]
+        for at, value in enumerate(values, start):
+            self.write(of, Cell(value, IntType(8), at, 1))
 
     def cells(
         self, of: Object, start: int, size: int, like: Type, node: Node | None = None
     ) -> list[Cell]:
-        written, epoch = self.written.get(of, {}), self.epochs.get(of, 0)
+        written, epoch = self.written.get(of, {}), self._epoch(of)
         places = range(start, start + size)
         if not all(at in written for at in places):
             self.inputs.fill(of, epoch, start, size, like, node)

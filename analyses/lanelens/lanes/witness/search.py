@@ -6,17 +6,19 @@ from itertools import count, zip_longest
 from typing import NamedTuple
 
 from lanelens.ir.instructions import Call
-from lanelens.ir.types import IntType, Type
-from lanelens.lanes.graph.alias import TagReader, Tags
+from lanelens.ir.types import VOID, IntType, Type
+from lanelens.lanes.graph.alias import NO_TAGS, TagReader, Tags
 from lanelens.lanes.graph.intrinsics import is_library_function
 from lanelens.lanes.graph.nodes import LaneGraph, Node
 from lanelens.lanes.proof.headers import flushes_denormals
 from lanelens.lanes.semantics.operations import DIVISIONS, fast_math
 from lanelens.lanes.witness.arithmetic import Mode
+from lanelens.lanes.witness.calls import Called
 from lanelens.lanes.witness.inputs import Given, Hints, Inputs, Style, key_of
-from lanelens.lanes.witness.machine import Called, Program, Run
+from lanelens.lanes.witness.machine import Program, Run
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
+    LOOSE,
     InconclusiveError,
     Object,
     Pointer,
@@ -26,6 +28,10 @@ from lanelens.lanes.witness.values import (
 )
 
 _VALUES = ("edges", "mixed", "random", "small", "edges", "mixed", "distinct")
+_COMPILER_KNOWS = frozenset(
+    f"@{name}"
+    for name in ("memcpy", "memmove", "memset", "memcmp", "strlen", "malloc", "calloc", "free")
+)
 _STEPS_OF_A_TRIAL = 40
 
 
@@ -68,20 +74,17 @@ class Search:
             *(fast_math(each.flags)[1] for each in scalar.nodes if each.flags)
         )
         flushes = flushes_denormals(scalar) or flushes_denormals(vector)
-        ours, theirs = _callees(scalar), _callees(vector)
-        untraced = frozenset(filter(is_library_function, ours | theirs))
-        untraced |= ours ^ theirs if theirs - ours else set()
+        untraced = _untraced(scalar, vector)
         tags, claims = _tags(scalar), _tags(vector)
         arguments = zip(scalar.fn.function.arguments, vector.fn.function.arguments, strict=True)
         adds_noalias = any(
             "noalias" in b.attributes and "noalias" not in a.attributes for a, b in arguments
         )
-        self._scalar = Program(scalar, Mode(True, relaxed, flushes), untraced, len(tags) > 1)
+        self._scalar = Program(scalar, Mode(True, relaxed, flushes), untraced, tags != {NO_TAGS})
         self._vector = Program(
             vector, Mode(False, relaxed, flushes), untraced, adds_noalias or not claims <= tags
         )
         self._is_whole = not scalar.fn.scope.is_fragment
-        self._may_alias = not any(each.missing for each in tags)
         self._calls_may_write = self._is_whole and "!invariant.load" not in attached
         self._styles = self._each_style()
 
@@ -111,7 +114,7 @@ class Search:
                 "distinct" if seed == 5 else _VALUES[seed % len(_VALUES)],
                 seed,
                 is_roomy=seed % 8 == 7,
-                aliases=self._may_alias and seed % 5 in (0, 3) and seed > 3,
+                aliases=seed % 5 in (0, 3) and seed > 3,
                 has_poison=seed % 11 in (0, 6, 9),
                 calls_write=self._calls_may_write and seed % 2 == 0,
             )
@@ -187,14 +190,21 @@ def _seen_by(ours: Called, theirs: Called, written: list[Object]) -> list[tuple[
 def _in_memory(
     ours: Memory, theirs: Memory, objects: list[tuple[Object, Object]]
 ) -> Difference | None:
+    """One that a store of the vector function makes, if there is any."""
+    missing = None
     for of, twin in objects:
         cells = [*theirs.written.get(twin, {}).values(), *ours.written.get(of, {}).values()]
         shapes = dict.fromkeys((each.start, each.size, each.type) for each in cells)
         for start, size, like in sorted(shapes, key=lambda each: each[:2]):
             a, b = _seen(ours, of, start, size, like), _seen(theirs, twin, start, size, like)
+            if a.value is LOOSE and b.effect is None:
+                continue  # LLVM drops a store of `undef`, even though the memory may hold poison.
             if a.value is not None and b.value is not None and differs(a.value, b.value, like):
-                return Difference("memory", a, b, like, place=Pointer(of, start))
-    return None
+                found = Difference("memory", a, b, like, place=Pointer(of, start))
+                if b.effect:
+                    return found
+                missing = missing or found
+    return missing
 
 
 def _written(ours: Memory, theirs: Memory) -> list[Object]:
@@ -212,9 +222,29 @@ def _tags(graph: LaneGraph) -> set[Tags]:
     return {reader.of(each.instruction) for each in graph.nodes if each.op in ("load", "store")}
 
 
-def _callees(graph: LaneGraph) -> set[str]:
-    calls = (each.instruction for each in graph.nodes if each.op == "call")
-    return {each.callee_name for each in calls if isinstance(each, Call) and each.callee_name}
+def _untraced(scalar: LaneGraph, vector: LaneGraph) -> frozenset[str]:
+    """The callees for which a made-up behaviour could be one that they cannot have."""
+    ours, theirs = (
+        {
+            call.callee_name: node
+            for node in graph.nodes
+            if node.op == "call" and isinstance(call := node.instruction, Call) and call.callee_name
+        }
+        for graph in (scalar, vector)
+    )
+    is_replaced, untraced = bool(theirs.keys() - ours.keys()), set()
+    for name, node in (ours | theirs).items():
+        effects = node.detail
+        has_body = scalar.fn.scope.has_body(name) or vector.fn.scope.has_body(name)
+        if name in ours and name in theirs:
+            is_open = has_body and not effects.writes
+        else:
+            is_extra = node.type is VOID and ours.keys() <= theirs.keys()
+            is_open = has_body or not effects.writes or name in _COMPILER_KNOWS
+            is_open |= is_replaced and not is_extra
+        if is_open or is_library_function(name):
+            untraced.add(name)
+    return frozenset(untraced)
 
 
 def _hints(scalar: LaneGraph, vector: LaneGraph) -> Hints:

@@ -89,6 +89,13 @@ class InconclusiveError(Exception):
     """The run went beyond what is modelled, or on for too long."""
 
 
+def require_definite(node: Node, value: Value, what: str) -> None:
+    if value is POISON:
+        raise UndefinedError(node, what)
+    if isinstance(value, Special):
+        raise InconclusiveError
+
+
 def differs(scalar: Value, vector: Value, of: Type) -> bool:
     """Whether `vector` certainly fails to refine `scalar`."""
     if scalar is POISON or scalar is WILD:

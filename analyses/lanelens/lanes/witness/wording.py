@@ -57,12 +57,18 @@ def _of_memory(witness: Witness, got: str, wanted: str, scalar: str) -> str:
     store, twin = difference.vector.effect, difference.scalar.effect
     when = f" before the call of {_callee(difference.before)}" if difference.before else ""
     either = store or twin
-    assert either is not None and either.address is not None
-    place = Formulas().address(either.address)
+    assert difference.place is not None
+    place = (
+        Formulas().address(either.address)
+        if either and either.address
+        else shown(difference.place, VOID)
+    )
+    if either is None:
+        return f"{place} holds another value{when} than {scalar} leaves there"
     if store is None:
         return f"nothing is stored to {place}{when}; {scalar} stores {wanted}"
     subject = "the value" if store.lane is None else f"lane {store.lane}"
-    rest = f"stores {wanted}" if twin else "stores nothing there"
+    rest = f"stores {wanted}" if twin else "has no store there"
     return f"{subject} stored to {place}{when} is {got}; {scalar} {rest}"
 
 
@@ -88,12 +94,12 @@ def _formulas(witness: Witness, origin: Blame) -> tuple[str, str]:
 def details(witness: Witness, origin: Blame, scalar: str, vector: str) -> list[str]:
     lines = []
     wanted, node = origin.path[-1] if origin.path else (None, None)
-    if node and wanted and len(origin.path) > 2 and not origin.cause:
-        got, right = Formulas(_WIDTH).of(node), Formulas(_WIDTH).of(wanted)
+    if node and len(origin.path) > 2 and witness.vector.values.get(node) is not POISON:
+        got, right = Formulas(_WIDTH).of(node), Formulas(_WIDTH).of(wanted) if wanted else ""
         if got == right and node.op == "load":
-            lines.append(
-                f"{got} is loaded at another point, and the memory there changes in between"
-            )
+            lines.append(f"{got} is loaded at another point, and memory changes in between")
+        elif not right:
+            lines.append(f"it first goes wrong at {name_of(node) or 'a constant'}, which is {got}")
         elif got != right and len(origin.path) > 3:
             lines.append(f"it first goes wrong with {got} in place of {right}")
     given, relevant = _inputs(witness), _relevant(witness)
