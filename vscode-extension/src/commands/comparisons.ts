@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { baseName, folderOf } from "../documents";
 import { messageOf } from "../errors";
 import type { Server } from "../server/server";
-import { describeComparisons } from "./markdown";
+import { describeComparisons } from "../markdown";
 import type { Pages } from "./pages";
 
 /** Compares functions with their scalar twins, and keeps each pairing of files across restarts. */

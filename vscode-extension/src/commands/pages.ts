@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { escapeMarkdown } from "./markdown";
+import { escapeMarkdown } from "../markdown";
 
 const SCHEME = "lanelens-report";
 

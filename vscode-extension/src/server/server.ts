@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { padTables } from "../markdown";
 import { messageOf, UserError } from "../errors";
 import { type Commands, LANGUAGES, REQUEST_FAILED, SCHEMES, type Versions } from "../protocol";
 import { serverSettings } from "../settings";
@@ -21,6 +22,14 @@ const CRASH_WINDOW_MILLISECONDS = 3 * 60 * 1000;
 export function isRefusal(error: unknown): error is Error {
   return error instanceof lsp.ResponseError && error.code === REQUEST_FAILED;
 }
+
+const provideHover: lsp.Middleware["provideHover"] = async (document, position, token, next) => {
+  const hover = await next(document, position, token);
+  for (const part of hover?.contents ?? []) {
+    if (part instanceof vscode.MarkdownString) part.value = padTables(part.value);
+  }
+  return hover;
+};
 
 /** Keeps its failures to the log. The status item and one notification tell the user. */
 class QuietClient extends lsp.LanguageClient {
@@ -190,6 +199,7 @@ export class Server {
           trusted: vscode.workspace.isTrusted,
           clientCommands: true,
         },
+        middleware: { provideHover },
         initializationFailedHandler: () => false,
         errorHandler: {
           error: () => ({ action: lsp.ErrorAction.Continue, handled: true }),

@@ -53,7 +53,7 @@ function notify(state: ServerState): void {
   } else if (state.name === "missing") {
     const offer =
       "LaneLens needs its language server. Install the bundled one into a private Python " +
-      "environment? pip will download its dependencies, about 100 MB.";
+      "environment? pip will download its dependencies, LLVM and Z3 among them.";
     void vscode.window.showInformationMessage<Choice>(offer, INSTALL, CHOOSE).then(follow);
   }
 }

@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { type Browser, chromium } from "playwright-core";
 import { findPrograms } from "../../src/server/programs";
 import { eventually, missing, PATIENCE, program, ROOT, SCRIPTS, temporaryFolder } from "./machine";
-import { Workbench } from "./workbench";
+import { DISCARD, Workbench } from "./workbench";
 
 const findCodeServer = () => realpathSync(program("code-server"));
 const findChromium = () => program("chromium", "chromium-browser", "google-chrome");
@@ -70,11 +70,12 @@ export class CodeServer {
       mkdirSync(join(this.data, name), { recursive: true });
       writeFileSync(join(this.data, name, "settings.json"), JSON.stringify(settings));
     }
+    writeFileSync(join(this.data, "User", "keybindings.json"), JSON.stringify([DISCARD]));
   }
 
   async start(): Promise<Workbench> {
     const [url, browser] = await Promise.all([this.serve(), this.launchBrowser()]);
-    const { scale = 1, ...viewport } = this.profile.window ?? { width: 1600, height: 1100 };
+    const { scale = 1, ...viewport } = this.profile.window ?? { width: 1280, height: 720 };
     const page = await browser.newPage({ viewport, deviceScaleFactor: scale });
     page.setDefaultTimeout(PATIENCE);
     await page.goto(`${url}?folder=${encodeURIComponent(this.folder)}`);

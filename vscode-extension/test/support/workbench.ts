@@ -6,6 +6,8 @@ import { eventually } from "./machine";
 
 /** For one attempt at a step that is tried again if the focus was taken away meanwhile. */
 export const ATTEMPT = { timeout: 10_000 };
+/** A key is much quicker than the palette. */
+export const DISCARD = { key: "F9", command: "workbench.action.revertAndCloseActiveEditor" };
 const IN_THE_GUTTER = { x: 35, y: 40 };
 
 export class Workbench {
@@ -52,9 +54,10 @@ export class Workbench {
     await this.page.keyboard.insertText(JSON.stringify(settings));
     const unsaved = this.page.locator(".tab.active.dirty");
     await unsaved.waitFor();
-    await this.run("File: Save");
+    await this.page.keyboard.press("Control+s");
     await unsaved.waitFor({ state: "detached" });
-    await this.run("View: Close Editor");
+    await this.page.keyboard.press(DISCARD.key);
+    await editor.waitFor({ state: "detached" });
   }
 
   /** Answers the quick input that asks for a path. */
@@ -171,7 +174,7 @@ export class Workbench {
     await eventually(async () => {
       const count = await tabs.count();
       if (count === 0) return;
-      await this.run("View: Revert and Close Editor");
+      await this.page.keyboard.press(DISCARD.key);
       await tabs.nth(count - 1).waitFor({ state: "detached", ...ATTEMPT });
       assert.equal(count, 1, "an editor is still open");
     });

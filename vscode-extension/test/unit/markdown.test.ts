@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { describeComparisons } from "../../src/commands/markdown";
+import { describeComparisons, padTables } from "../../src/markdown";
 
 test("verdicts list mismatches first, and names stay text", () => {
   const row = { scalar: "s", vector: "v", reason: "why", assumptions: [], witness: null };
@@ -12,4 +12,10 @@ test("verdicts list mismatches first, and names stay text", () => {
     String.raw`| Mismatch | \@s | \@\<b\>\| \!\[x\]\(y\) | why |`,
     String.raw`| Equivalent | \@s | \@v | why \(assuming\: no aliasing\) |`,
   ]);
+});
+
+test("only the cells of a table are padded", () => {
+  const text = "a | b\n\n| x | y |\n| :-- | :-- |\n| `a \\| b` | 1 |";
+  const padded = "a | b\n\n| x&emsp; | y |\n| :-- | :-- |\n| `a \\| b`&emsp; | 1 |";
+  assert.equal(padTables(text), padded);
 });

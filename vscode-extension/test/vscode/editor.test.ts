@@ -31,6 +31,12 @@ suite("in VS Code", { skip }, () => {
     await ui.hover("%tur‸ned =", /sum\[1\].*sum\[0\]/s);
   });
 
+  step("a command writes the scalar twin", async (ui) => {
+    await ui.open("graph.ll");
+    await ui.run("LaneLens: Write Scalar Twin");
+    await ui.lineOf("= mul i32");
+  });
+
   step("a token used in a loop is underlined, and a quick fix inserts the heart", async (ui) => {
     await ui.open("convergence.ll");
     await ui.expectSquiggles("error", "call void @barrier()");

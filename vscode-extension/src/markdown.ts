@@ -1,4 +1,4 @@
-import type { Comparison } from "../protocol";
+import type { Comparison } from "./protocol";
 
 /** Text from a file must stay text: no link, image, tag or table cell may come of it. */
 export function escapeMarkdown(text: string): string {
@@ -23,4 +23,9 @@ export function describeComparisons(rows: Comparison[]): { markdown: string; tex
     markdown: ["| Verdict | Scalar | Vector | Why |", "|:--|:--|:--|:--|", ...lines].join("\n"),
     text: table.map((cells) => cells.join("  ")).join("\n"),
   };
+}
+
+/** VS Code's hover draws a table without padding, so that its columns run together. */
+export function padTables(markdown: string): string {
+  return markdown.replace(/^\| (?!:-).* \|$/gm, (row) => row.replaceAll(" | ", "&emsp; | "));
 }
