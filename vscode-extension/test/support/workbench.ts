@@ -24,6 +24,7 @@ export class Workbench {
   /** Types into the quick input, and picks the row with this label. */
   private async pick(query: string, label: string | RegExp): Promise<void> {
     await eventually(async () => {
+      await this.page.keyboard.press("Escape"); // An open palette does not learn of new commands.
       await this.page.keyboard.press("F1");
       await this.page.locator(".quick-input-box input").fill(query, ATTEMPT);
       await this.row(label).click(ATTEMPT);
