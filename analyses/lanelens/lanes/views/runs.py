@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from operator import sub
 from typing import NamedTuple
 
 from lanelens.core.prose import Code, Inline, Link
@@ -52,10 +53,13 @@ def fold(rows: Sequence[Row], letter: str) -> list[Run]:
     shapes = [_shape(row) for row in rows]
     for lane in reversed(range(len(rows))):
         shapes[lane] = _with_offsets(shapes, lane, rows[lane])
+    forms: dict[object, int] = {}
+    keys = [(forms.setdefault(each.form, len(forms)), each.numbers) for each in shapes]
     runs: list[Run] = []
     start = 0
     while start < len(rows):
-        counts = {period: _repeats(shapes, start, period) for period in range(1, _MAX_PERIOD + 1)}
+        periods = range(1, max(1, min(_MAX_PERIOD, (len(rows) - start) // 3)) + 1)
+        counts = {period: _repeats(keys, start, period) for period in periods}
         period = max(counts, key=lambda each: (counts[each] > 2) * each * (counts[each] - 1))
         if period > 1 and counts[1] > 3 and counts[1] * 2 > period:
             period = period if counts[period] > counts[1] else 1
@@ -103,13 +107,13 @@ def _with_offsets(shapes: list[_Shape], lane: int, row: Row) -> _Shape:
     return shapes[lane]
 
 
-def _repeats(shapes: list[_Shape], start: int, period: int) -> int:
-    """How many whole periods from `start` on step evenly."""
+def _repeats(keys: list[tuple[int, tuple[int, ...]]], start: int, period: int) -> int:
+    """How many whole periods from `start` on step evenly. A key is a numbered shape."""
     end = start + period
-    while end < len(shapes) and shapes[end].form == shapes[end - period].form:
+    while end < len(keys) and keys[end][0] == keys[end - period][0]:
         if end - 2 * period >= start:
-            a, b, c = (shapes[end - back * period].numbers for back in (2, 1, 0))
-            if any(z - y != y - x for x, y, z in zip(a, b, c, strict=True)):
+            a, b, c = keys[end - 2 * period][1], keys[end - period][1], keys[end][1]
+            if list(map(sub, c, b)) != list(map(sub, b, a)):
                 break
         end += 1
     return (end - start) // period

@@ -88,7 +88,7 @@ class Tables:
 
     def _through(self, node: Node) -> Node:
         node = self._origins.resolve(node)
-        whole = self._origins.wholes.get(node, node)
+        whole = self._origins.wholes.get(node, node) if node.op == "expression" else node
         if whole.op == "phi":
             self._phis[whole] = None
         return node
