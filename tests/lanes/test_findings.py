@@ -7,6 +7,7 @@ import re
 import pytest
 
 from lanelens import Snapshot
+from lanelens.lanes.verdict import verdicts
 from support.cases import CASES, EXAMPLES
 from support.editor import editor
 from support.programs import lanelens, run
@@ -141,3 +142,18 @@ def test_damaged_pairs_never_fail():
         damaged = text[:at] + source.choice(words) + text[at + len(word[0]) :]
         subject = Snapshot(damaged if source.random() < 0.8 else damaged[: at + 20])
         assert not [each for each in subject.compare() if "LaneLens failed" in each.reason], damaged
+
+
+async def test_a_long_pair_is_decided_once_typing_pauses():
+    def function(name, last):
+        steps = [f"  %v{n + 1} = add i32 %v{n}, {n}" for n in range(300)]
+        return "\n".join(
+            [f"define i32 @{name}(i32 %v0) {{", *steps, f"  ret i32 %v{last}", "}", ""]
+        )
+
+    text = function("src", 300) + function("tgt", 299)
+    [quick] = verdicts(Snapshot(text).subjects().require("tgt").fn)
+    assert quick.is_pending
+    async with editor() as ed:
+        ed.open(text)
+        await ed.expect("lanes/mismatch")

@@ -248,3 +248,19 @@ def test_check_lines_written_by_hand_are_no_pair():
         }
     """
     assert rows(text) == []
+
+
+def test_alignment_is_not_judged_by_another_commands_target():
+    text = """
+        ; RUN: opt -S -passes=slp-vectorizer -mtriple=i686 < %s | FileCheck %s --check-prefix=X86
+        ; RUN: opt -S -passes=slp-vectorizer -mtriple=x86_64 < %s | FileCheck %s --check-prefix=X64
+        define i64 @f(ptr %p) {
+        ; X64-LABEL: @f(
+        ; X64-NEXT:    [[R:%.*]] = load i64, ptr [[P:%.*]], align 8
+        ; X64-NEXT:    ret i64 [[R]]
+          %r = load i64, ptr %p
+          ret i64 %r
+        }
+    """
+    assert rows(text) == [("f", "f (X64)", "unknown")]
+    assert rows(text.replace("align 8", "align 16")) == [("f", "f (X64)", "mismatch")]

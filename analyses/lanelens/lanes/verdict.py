@@ -10,7 +10,7 @@ from lanelens.ir.instructions import Instruction
 from lanelens.ir.layout import DataLayout
 from lanelens.lanes.graph import Formulas, LaneGraph, Node, lane_graph
 from lanelens.lanes.graph.build import build
-from lanelens.lanes.graph.layouts import inferred
+from lanelens.lanes.graph.layouts import alternatives, inferred
 from lanelens.lanes.obstacles import obstacle_in
 from lanelens.lanes.pairs import Pair, pairs_of
 from lanelens.lanes.proof.context import Gap, Obligation
@@ -29,11 +29,10 @@ from lanelens.worker.jobs import Job
 EQUIVALENT, MISMATCH, UNKNOWN = "equivalent", "mismatch", "unknown"
 
 _INSTRUCTIONS_WHILE_TYPING = 400
-_NODES_WHILE_TYPING = 1500
+_NODES_WHILE_TYPING = 2000
 _QUICK_STEPS = 3000
 _THOROUGH_STEPS = 60_000
 _MAX_QUERIES = 48
-_OTHER_LAYOUTS = ("E-i64:64", "e-p:32:32-f64:32")
 _NO_GLOBALS = "that no global is an alias of another, as the dump does not define them"
 _NO_LAYOUT = "that the target is little-endian with 64-bit pointers, as the dump has no data layout"
 
@@ -91,9 +90,14 @@ def typing_pauses(_: Hashable) -> bool:
     return True
 
 
+class _TooLongError(Exception):
+    """The work does not fit between two keystrokes."""
+
+
 class _Judge:
     def __init__(self, owner: FunctionFacts, pair: Pair) -> None:
         self._owner, self._pair = owner, pair
+        self._spent = 0
 
     def verdict(self) -> Verdict:
         pair = self._pair
@@ -108,12 +112,15 @@ class _Judge:
                 pair, UNKNOWN, obstacle.reason, at=obstacle.at, is_broken=obstacle.is_error
             )
         scalar, vector = lane_graph(pair.scalar), lane_graph(pair.vector)
-        if (
-            len(scalar.nodes) + len(vector.nodes) > _NODES_WHILE_TYPING
-            and not self._may_take_long()
-        ):
+        try:
+            return self._decide(scalar, vector)
+        except _TooLongError:
             return self._pending()
-        return self._decide(scalar, vector)
+
+    def _spend(self, nodes: int) -> None:
+        self._spent += nodes
+        if self._spent > _NODES_WHILE_TYPING and not self._may_take_long():
+            raise _TooLongError
 
     def _may_take_long(self) -> bool:
         version = hash((self._pair.scalar.function.text, self._pair.vector.function.text))
@@ -125,13 +132,10 @@ class _Judge:
 
     def _decide(self, scalar: LaneGraph, vector: LaneGraph) -> Verdict:
         tried: list[Attempt] = []
-        for attempt in attempts(scalar, vector):
+        for attempt in attempts(scalar, vector, self._spend):
             if attempt.is_proof:
                 return self._proved(attempt, "every lane matches")
             tried.append(attempt)
-            spent = (len(tried) + 1) * (len(scalar.nodes) + len(vector.nodes))
-            if spent > 2 * _NODES_WHILE_TYPING and not self._may_take_long():
-                return self._pending(attempt)
         tried.sort(key=lambda each: (len(each.context.gaps), len(each.open)))
         best, search = tried[0], Search(scalar, vector)
         if witness := search.find(max(_QUICK_STEPS, 4 * len(scalar.nodes))):
@@ -192,11 +196,16 @@ class _Judge:
         )
         if pair.doubts:
             return replace(verdict, kind=UNKNOWN, reason=f"assuming {pair.doubts[0]}, {headline}")
-        for text in _OTHER_LAYOUTS if self._lacks_layout() else ():
+        for text in alternatives(pair.vector.scope):
             graphs = (build(each, DataLayout(text)) for each in (pair.scalar, pair.vector))
-            if Search(*graphs).find(_THOROUGH_STEPS) is None:
+            search = Search(*graphs)
+            if not search.find(_QUICK_STEPS):
+                if not self._may_take_long():
+                    return self._pending(attempt)
+                if search.find(_THOROUGH_STEPS):
+                    continue
                 reason = (
-                    f"it depends on the data layout, which the dump lacks; on x86-64, {headline}"
+                    f"it depends on the data layout, which is not stated; under one, {headline}"
                 )
                 return replace(verdict, kind=UNKNOWN, reason=reason)
         return replace(verdict, witness=witness)

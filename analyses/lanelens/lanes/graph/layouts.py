@@ -4,6 +4,7 @@ import re
 
 from lanelens.core.facts import Scope
 from lanelens.ir.layout import DataLayout
+from lanelens.ir.target import target_of_commands
 
 COMMON = "e-i64:64-i128:128-f80:128"
 """What x86-64, AArch64 and RISC-V share."""
@@ -31,9 +32,23 @@ _BY_TRIPLE = {
 }
 
 
-def inferred(scope: Scope) -> str | None:
-    triple = scope.target.triple
+def _of_triple(triple: str) -> str | None:
     return next((text for each, text in _BY_TRIPLE.items() if re.match(each, triple)), None)
+
+
+def inferred(scope: Scope) -> str | None:
+    return _of_triple(scope.target.triple)
+
+
+def alternatives(scope: Scope) -> list[str]:
+    """Other layouts that the module may be meant for."""
+    if scope.layout.text:
+        return []
+    own = inferred(scope)
+    if own is None and (scope.is_fragment or scope.target.triple):
+        return ["E-i64:64", "e-p:32:32-f64:32"]
+    named = (_of_triple(target_of_commands([each]).triple) for each in scope.run_commands)
+    return [each for each in dict.fromkeys(named) if each and each != own]
 
 
 def layout_of(scope: Scope) -> DataLayout:

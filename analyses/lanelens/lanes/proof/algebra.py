@@ -141,7 +141,8 @@ class Algebra(Terms):
         if m != 1 or n != 1:
             return self.of("mul", self.of("mul", x, y), self.constant(op.bits, m * n % modulus))
         a, b = self.form("mul", x), self.form("mul", y)
-        if self.shares_loose_leaf(a, b):
+        is_dense = len(a.counts) + len(b.counts) > _MAX_COUNTS
+        if is_dense or self.shares_loose_leaf(a, b):
             return None
         return self.with_form(Form("mul", joined(a.counts, b.counts)), op, args)
 

@@ -1,6 +1,6 @@
 """Walks both functions block by block, and gathers what is left to prove."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -17,7 +17,12 @@ from lanelens.lanes.proof.side import Event, Side, Trace
 from lanelens.lanes.proof.terms import ALWAYS, Lane, each_bit
 from lanelens.lanes.proof.validity import Validity
 
-_MAX_ROUNDS = 24
+_ROUNDS = 12
+_NODES_FOR_MORE_ROUNDS = 60_000
+"""Lanes that pass a value on, as a delay line does, take a round each to tell apart."""
+
+Spend = Callable[[int], None]
+"""Is told the number of nodes before each walk over them, and may raise to end the proof."""
 
 
 @dataclass(eq=False)
@@ -54,12 +59,16 @@ def correspondence(scalar: LaneGraph, vector: LaneGraph) -> dict[Block, Block] |
     return twins if len(set(twins.values())) == len(twins) else None
 
 
-def attempt(scalar: LaneGraph, vector: LaneGraph, terms: Algebra, strategy: Strategy) -> Attempt:
+def attempt(
+    scalar: LaneGraph, vector: LaneGraph, terms: Algebra, strategy: Strategy, spend: Spend
+) -> Attempt:
     """May raise `NeedsBytesError`."""
     lessons = Lessons()
     objects = Objects(scalar), Objects(vector, scalar)
     has_nusw = any("nusw" in each.flags for each in vector.nodes)
-    for _ in range(_MAX_ROUNDS):
+    size = len(scalar.nodes) + len(vector.nodes)
+    for _ in range(max(_ROUNDS, _NODES_FOR_MORE_ROUNDS // size)):
+        spend(size)
         context = Context(terms, strategy, objects[0].escaped | objects[1].escaped, has_nusw)
         walk = _Walk(context, scalar, vector, objects, lessons)
         if not walk.run():

@@ -6,31 +6,28 @@ from lanelens.lanes.graph.nodes import LaneGraph
 from lanelens.lanes.proof.algebra import Algebra
 from lanelens.lanes.proof.context import Gap, NeedsBytesError, Strategy
 from lanelens.lanes.proof.headers import added_promise, flushes_denormals
-from lanelens.lanes.proof.lockstep import Attempt, attempt
+from lanelens.lanes.proof.lockstep import Attempt, Spend, attempt
 
 
-def attempts(scalar: LaneGraph, vector: LaneGraph) -> Iterator[Attempt]:
+def attempts(scalar: LaneGraph, vector: LaneGraph, spend: Spend) -> Iterator[Attempt]:
     """Ends after the first that is a proof."""
-    promise = added_promise(scalar, vector)
-    strategies, is_bytewise = _strategies(scalar, vector), False
-    for strategy in strategies:
+
+    def run(strategy: Strategy) -> Attempt:
+        terms = Algebra()
+        terms.flushes_denormals = flushes_denormals(scalar) or flushes_denormals(vector)
+        return attempt(scalar, vector, terms, strategy, spend)
+
+    promise, needs_bytes = added_promise(scalar, vector), False
+    for strategy in _strategies(scalar, vector):
         try:
-            result = _attempt(
-                scalar, vector, strategy._replace(bytewise=strategy.bytewise or is_bytewise)
-            )
+            result = run(strategy._replace(bytewise=strategy.bytewise or needs_bytes))
         except NeedsBytesError:
-            result, is_bytewise = _attempt(scalar, vector, strategy._replace(bytewise=True)), True
+            result, needs_bytes = run(strategy._replace(bytewise=True)), True
         if promise and not result.is_vacuous:
             result.context.gaps.insert(0, Gap(f"unlike its scalar twin it has {promise}"))
         yield result
         if result.is_proof or promise:
             return
-
-
-def _attempt(scalar: LaneGraph, vector: LaneGraph, strategy: Strategy) -> Attempt:
-    terms = Algebra()
-    terms.flushes_denormals = flushes_denormals(scalar) or flushes_denormals(vector)
-    return attempt(scalar, vector, terms, strategy)
 
 
 def _strategies(scalar: LaneGraph, vector: LaneGraph) -> Iterator[Strategy]:

@@ -12,6 +12,7 @@ from lanelens.lanes.semantics.floats import format_of
 from lanelens.lanes.semantics.operations import Meaning, operation
 
 REASSOCIATED = "that floating-point arithmetic may be reassociated, as its 'reassoc' flags allow"
+_MAX_COUNTS = 64
 _MAX_REPEATS = 4096
 
 
@@ -74,7 +75,8 @@ class Reassociation:
                 excluded, relaxed = excluded & tree.excluded, relaxed & tree.relaxed
             else:
                 excluded, relaxed = excluded | tree.excluded, relaxed | tree.relaxed
-        if max(abs(constant.numerator), constant.denominator).bit_length() > 4096:
+        is_dense = len(counts) > _MAX_COUNTS or any(abs(count) >> 32 for count, _ in counts)
+        if is_dense or max(abs(constant.numerator), constant.denominator).bit_length() > 4096:
             return None
         tree = self.trees[node] = Tree(name, counts, constant, poison, excluded, relaxed)
         return self._term(node, meaning, tree, lanes), tree
