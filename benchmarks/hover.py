@@ -4,7 +4,7 @@ usage: python benchmarks/hover.py
 
 The first hover in a function builds its lane graph, and the next ones reuse it until the text
 changes, so the two are timed apart. Times are CPU time. Exits 1 if a later hover's 95th percentile,
-or the median first hover at up to 8 lanes, is 20 ms or more.
+or the median first hover at up to 16 lanes, is 20 ms or more.
 """
 
 import gc
@@ -82,13 +82,13 @@ def high(times: list[float]) -> float:
 
 
 def main() -> int:
-    gc.set_threshold(50_000, 20, 20)  # The collector is set up as in the server.
+    gc.set_threshold(5000, 10, 30)  # The collector is set up as in the server.
     gc.freeze()
     is_slow = False
     for lanes, element in KERNELS:
         first, later = hover_times(lanes, element)
         is_slow |= high(later) >= BUDGET_MS or (
-            lanes <= 8 and statistics.median(first) >= BUDGET_MS
+            lanes <= 16 and statistics.median(first) >= BUDGET_MS
         )
         print(f"<{lanes} x {element}>: first {summary(first)}; later {summary(later)}")
     return int(is_slow)

@@ -4,9 +4,7 @@ import re
 import sysconfig
 from pathlib import Path
 
-import pytest
-
-from support.programs import run
+from support.programs import missing, run
 
 HERE = Path(__file__).parent
 SNIPPET = HERE.parent.parent / "editors" / "neovim.lua"
@@ -23,7 +21,7 @@ define i32 @twice(i32 %value) {
 def test_the_snippet_gives_diagnostics_and_graphs(tmp_path, monkeypatch):
     version = re.search(r"v(\d+)\.(\d+)", run("nvim", "--version").stdout)
     if (int(version[1]), int(version[2])) < (0, 11) and not os.environ.get("CI"):
-        pytest.skip("the snippet needs Neovim 0.11")
+        missing("Neovim 0.11 or newer")
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     for folder in ("CONFIG", "DATA", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{folder}_HOME", str(tmp_path / folder))

@@ -21,6 +21,7 @@ def run() -> NoReturn:
     for feature in (sync, assists, commands, navigation, workspace_symbols, writing):
         feature.register(server)
     gc.freeze()
+    gc.set_threshold(5000, 10, 30)  # More often than in a batch run, so that each pause is short.
     replies, sys.stdout = sys.stdout.buffer, sys.stderr  # A stray print would corrupt the stream.
     try:
         server.start_io(sys.stdin.buffer, replies)

@@ -12,7 +12,7 @@ from lanelens import Snapshot
 from lanelens.core.analysis import ReportRequest
 from lanelens.lanes.graph.targets import TARGET_INTRINSICS
 from lanelens.snapshot import assists
-from support.programs import run
+from support.programs import missing, run
 from support.text import hover
 
 BITS = {"i8": 8, "i16": 16, "i32": 32, "i64": 64, "float": 32, "double": 64}
@@ -157,7 +157,7 @@ def test_x86_against_this_processor(tmp_path):
 )
 def test_neon_against_an_emulator(prefix, triple, tmp_path):
     if not shutil.which(f"qemu-{prefix}") or not shutil.which("ld.lld-22"):
-        pytest.skip("needs qemu-user and lld-22")
+        missing("qemu-user or lld-22")
     cases = [(n, form) for n in TARGET_INTRINSICS if n.startswith(prefix) for form in neon_forms(n)]
     flags = [f"--target={triple}", "-nostdlib", "-static", "--ld-path=ld.lld-22", "-mfpu=neon"]
     assert_same_results(cases, tmp_path, flags[: 4 + (prefix == "arm")], [f"qemu-{prefix}"])

@@ -42,10 +42,10 @@ class Model(Protocol):
 
 def model_for(fn: FunctionFacts) -> Model | None:
     """Without a triple, a calling convention or an intrinsic tells the target."""
-    arch, function = fn.scope.target.arch, fn.function
-    if arch == "amdgcn" or (not arch and re.search(r"\bamdgpu_|@llvm\.amdgcn\.", function.text)):
+    arch, text = fn.scope.target.arch, fn.function.text
+    if arch == "amdgcn" or (not arch and (" amdgpu_" in text or "@llvm.amdgcn." in text)):
         return Amdgcn(fn)
-    if arch.startswith("nvptx") or (not arch and re.search(r"\bptx_|@llvm\.nvvm\.", function.text)):
+    if arch.startswith("nvptx") or (not arch and (" ptx_" in text or "@llvm.nvvm." in text)):
         return Nvptx(fn)
     return None
 
