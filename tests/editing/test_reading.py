@@ -41,9 +41,9 @@ attributes #0 = { cold "a|b"="<c>" }
     [
         (
             "ret i32 %tw‸ice",
-            "%twice = add i32 %n, %n, !dbg !1\n\ni32, used once\n\nFrom /src/a.c:7:3 in inner",
+            "i32, used once\n\nFrom /src/a.c:7:3 in inner\n\nInlined at /src/a.c:20 in outer\n\n%twice = add",
         ),
-        ("add i32 %‸n", "i32 noundef %n\n\nArgument 0 of @f, used 2 times"),
+        ("add i32 %‸n", "Argument 0 of @f, used 2 times\n\ni32 noundef %n"),
         ("label %do‸ne", "Block %done, from %entry"),
         ("(%pa‸ir)", "8 bytes, aligned to 4; fields at 0, 4"),
         (") #‸0", 'attributes #0 = { cold "a|b"="<c>" }'),

@@ -65,7 +65,7 @@ def _of_name(found: Found) -> Iterator[Passage]:
     if owner is not None:
         home = owner_of(found)
         if home and name in home[0].locals:
-            yield from _of_local(home[0], home[0].locals[name], _scope(found))
+            yield from _of_local(home[0], home[0].locals[name], found)
         return
     sources = _sources(found, name)
     if sources:
@@ -105,7 +105,7 @@ def _sources(found: Found, name: str) -> list[str]:
     return sources
 
 
-def _of_local(function: Function, value: Value, scope: Scope) -> Iterator[Passage]:
+def _of_local(function: Function, value: Value, found: Found) -> Iterator[Passage]:
     if isinstance(value, Block):
         edges = {"from": function.cfg.predecessors[value], "to": function.cfg.successors[value]}
         words: list[Inline] = ["Block ", Code(value.name)]
@@ -118,15 +118,17 @@ def _of_local(function: Function, value: Value, scope: Scope) -> Iterator[Passag
     uses = len(function.uses(value))
     count = {0: "never used", 1: "used once"}.get(uses, f"used {uses} times")
     if isinstance(value, Argument):
-        written = [
-            f"{key}({text})" if text else key for key, text in value.attributes.entries.items()
-        ]
-        yield Listing(_shortened(" ".join([str(value.type), *written, value.name])))
         yield Paragraph([f"Argument {value.index} of ", Code(function.name), f", {count}"])
-    elif isinstance(value, Instruction):
-        yield Listing(_shortened(function.source(value.span)))
+        entries = value.attributes.entries.items()
+        written = [f"{key}({text})" if text else key for key, text in entries]
+        definition = " ".join([str(value.type), *written, value.name])
+    else:
+        assert isinstance(value, Instruction)
         yield Paragraph([Code(_shortened(str(value.type))), f", {count}"])
-        yield from _source_location(scope, value.metadata.get("!dbg"))
+        yield from _source_location(_scope(found), value.metadata.get("!dbg"))
+        definition = function.source(value.span)
+    if not found.mention.is_definition:
+        yield Listing(_shortened(definition))
 
 
 def _source_location(scope: Scope, node: Metadata | None) -> Iterator[Passage]:

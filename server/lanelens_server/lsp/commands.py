@@ -155,7 +155,7 @@ async def _show(server: Server, arguments: Arguments, token: Token) -> None:
         file, text = f"{graph['function']}.{arguments.values['kind']}.dot", graph["dot"]
     elif name in REPORTS:
         report = await _report(name, server, arguments, token)
-        file, text = f"{name}.md", f"# {report['title']}\n\n{report['markdown']}\n"
+        file, text = f"{name}.md", f"{report['markdown']}\n"
     else:
         raise failure(f"there is no '{name}' report; the reports are {', '.join(REPORTS)}")
     uri = server.scratch.write(file, text)
