@@ -100,7 +100,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     for kind in REPORTS.values():
-        report = command(kind.name, kind.description, commands.report, reads="one")
+        report = command(
+            kind.name,
+            kind.description[0].lower() + kind.description[1:],
+            commands.report,
+            reads="one",
+        )
         report.add_argument("--format", choices=["text", "json"], default="text")
         for option, explanation in kind.options.items():
             report.add_argument(f"--{option}", dest=f"option_{option}", help=explanation)
