@@ -110,6 +110,7 @@ CASES = {
     "noundef metadata": "i32 (ptr %p) => %r = load i32, ptr %p«, !noundef !11|»; ret i32 %r => %r = load i32, ptr %p, !noundef !11; ret i32 %r",
     # Addresses and layout.
     "alignment from a neighbour": "void (ptr %p) => store i32 0, ptr %p, align «8|4»; store i32 0, ptr %p1, align «4|8» => store V zeroinitializer, ptr %p, align 8",
+    "alignment of an alloca": "void () => %a = alloca i64, align 8; store i64 0, ptr %a, align 8 => %a = alloca i64, align «16|4»; store i64 0, ptr %a, align 8",
     "alignment left out": "void (ptr «align 8|» %p) => store i32 0, ptr %p; store i32 0, ptr %p1 => store V zeroinitializer, ptr %p",
     "gap between loads": "i32 (ptr %p) => %a = load i32, ptr %p; %b = load i32, ptr «%p2|%p1»; ret i32 %a => %v = load <3 x i32>, ptr %p, align 4; %a = extractelement <3 x i32> %v, i32 0; ret i32 %a",
     "past a global": "i32 () => %r = load i32, ptr @g; ret i32 %r => %v = load <«4|8» x i32>, ptr @g, align 16; %r = extractelement <«4|8» x i32> %v, i32 0; ret i32 %r",

@@ -95,3 +95,9 @@ class Context:
     a serial number, for the vector side to claim."""
     tag_uses: dict[tuple[Tags, Tags], Node] = field(default_factory=dict)
     """The alias metadata of each vector access, with the scalar side's for the same bytes."""
+
+    def allocate(self, node: Node, pointer: Term, align: int) -> None:
+        """Each side has its own object, and what one shows of its address must hold for both."""
+        if align < self.alignments.get(pointer, 1):
+            self.gaps.append(Gap("it is less aligned than its scalar twin", node))
+        self.alignments[pointer] = align

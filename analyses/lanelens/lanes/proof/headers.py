@@ -31,7 +31,8 @@ def added_promise(scalar: LaneGraph, vector: LaneGraph) -> str | None:
             is_free = name in KINDS or name in _HARMLESS or name.startswith('"')
             if not is_free and a.attributes.get(name) != value:
                 return f"'{name}' on {b.name}"
-        if any(name in a.attributes and name not in b.attributes for name in _PASSING):
+        kept = ("align", *_PASSING) if any(name in a.attributes for name in _PASSING) else ()
+        if any(a.attributes.get(name) != b.attributes.get(name) for name in kept):
             return f"another way of passing {b.name}"
     if (
         "noalias" in theirs.signature.result_attributes

@@ -112,7 +112,7 @@ class Side:
         slot, count = node.detail, [self.lanes[each] for each in node.args]
         about = slot.ordinal, slot.size, self._context.block, *(each.term for each in count)
         term = self._terms.symbol(self.values.width(node.type), "alloca", about)
-        self._context.alignments[term] = slot.align
+        self._context.allocate(node, term, slot.align)
         for each in count:
             self._risk(node, self.values.indefinite(each))
         if not count:

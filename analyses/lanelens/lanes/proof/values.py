@@ -79,7 +79,7 @@ class Values:
         if variable and is_own_object(variable) and "extern_weak" not in variable.attributes:
             context.extents[term] = layout.alloc_size(variable.value_type) or 0
             stated = variable.attributes.integer("align")
-            context.alignments[term] = stated or layout.abi_align(variable.value_type) or 1
+            context.allocate(node, term, stated or layout.abi_align(variable.value_type) or 1)
         return term
 
     def arithmetic(self, node: Node) -> Lane:

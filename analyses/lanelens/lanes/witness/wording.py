@@ -19,7 +19,7 @@ def subject_of(node: Node, *, is_whole: bool = False) -> str:
     """Such as "lane 1 of this 'load'"."""
     instruction = node.instruction
     if instruction is None:
-        return f"the argument {node.detail.name}" if node.op == "argument" else "a constant"
+        return f"the argument {node.detail.name}" if node.op == "argument" else Formulas().of(node)
     noun = (
         f"call of {_callee(node)}" if isinstance(instruction, Call) else f"'{instruction.opcode}'"
     )
