@@ -103,7 +103,8 @@ def details(witness: Witness, origin: Blame, scalar: str, vector: str) -> list[s
         elif got != right and len(origin.path) > 3:
             lines.append(f"it first goes wrong with {got} in place of {right}")
     given, relevant = _inputs(witness), _relevant(witness)
-    names = [name for name in given if name in relevant or name.startswith("%")] or list(given)
+    aliases = {name for name, value in given.items() if value.startswith(("%", "@", "null"))}
+    names = [name for name in given if name in relevant or name in aliases] or list(given)
     listed = [f"{name} = {given[name]}" for name in names[:_MAX_SHOWN]]
     if len(given) > len(listed):
         listed.append(f"and {len(given) - len(listed)} more")
