@@ -211,3 +211,15 @@ def test_what_is_wrong_but_hard_to_show_is_never_proved(name):
 @pytest.mark.parametrize("name", UNREFUTED)
 def test_what_is_right_but_hard_to_prove_is_never_refuted(name):
     assert verdict(module(UNREFUTED[name]))[0] != "mismatch", verdict(module(UNREFUTED[name]))
+
+
+@pytest.mark.parametrize(("copies", "assumed"), [("src", True), ("tgt", False)])
+def test_a_copied_lane_that_gains_arithmetic_assumes_that_nan_bits_do_not_matter(copies, assumed):
+    bodies = {True: "ret float %a", False: "%m = fmul float %a, 1.0\n  ret float %m"}
+    text = "".join(
+        f"define float @{name}(float %a) {{\n  {bodies[name == copies]}\n}}\n"
+        for name in ("src", "tgt")
+    )
+    [row] = Snapshot(text).compare()
+    assert row.verdict == "equivalent"
+    assert any("NaN" in each for each in row.assumptions) == assumed

@@ -22,6 +22,8 @@ from lanelens.lanes.semantics.operations import (
 
 _PICKS_AN_OPERAND = ("minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum")
 _OPAQUE_BITS = 64
+_HAS_FLOAT_IDENTITY = ("fadd", "fsub", "fmul", "fdiv")
+_NAN_BITS = "that a NaN's sign and payload do not matter: 'x * 1.0' and its like may alter them"
 
 
 class Values:
@@ -104,6 +106,9 @@ class Values:
         return self._accurate(node, Lane(terms.apply(meaning.op, args), poison))
 
     def _accurate(self, node: Node, lane: Lane) -> Lane:
+        may_alter_nan = not self.is_scalar and node.op in _HAS_FLOAT_IDENTITY
+        if may_alter_nan and any(self.lanes[each].term is lane.term for each in node.args):
+            self.context.assumptions[_NAN_BITS] = None
         if node.instruction and "!fpmath" in node.instruction.metadata:
             return Lane(lane.term, lane.poison | self.terms.licence("fpmath", lane.term))
         return lane
