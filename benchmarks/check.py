@@ -2,8 +2,8 @@
 
     python benchmarks/check.py [FILE.ll ...]
 
-Without files, clang compiles generated C++ of about 300,000 lines of IR, at -O0 and at -O2. Needs
-clang-22, libstdc++'s headers and llvm-as-22.
+Without files, clang compiles generated sources to about 300,000 lines of IR each: C++ containers at
+-O0 and -O2, and C loops that it vectorizes. Needs clang-22, libstdc++'s headers and llvm-as-22.
 """
 
 import os
@@ -12,10 +12,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-HEADER = "#include <algorithm>\n#include <map>\n#include <string>\n#include <vector>\n"
-UNIT = """
+HEADERS = "#include <algorithm>\n#include <map>\n#include <string>\n#include <vector>\n"
+CONTAINERS = """
 struct Row@ {
   std::string name;
   float cells[4];
@@ -28,15 +29,32 @@ float total@(std::vector<Row@> rows, std::map<int, Row@> &seen) {
   return sum;
 }
 """
-UNITS = {"-O0": 32, "-O2": 27}
+LOOPS = """
+float saxpy@(float *restrict y, const float *x, float a, int n) {
+  float sum = 0;
+  for (int i = 0; i < n; i++) y[i] += a * x[i] + @;
+  for (int i = 0; i < n; i += 3) sum += y[i] > 0 ? y[i] : -x[i];
+  return sum;
+}
+int count@(const int *p, int n, int limit) {
+  int total = 0;
+  for (int i = 0; i < n; i++) total += p[i] < limit ? p[i] >> 2 : @;
+  return total;
+}
+"""
 
 
-def compiled(level: str, folder: Path) -> Path:
-    source = HEADER + "".join(UNIT.replace("@", str(n)) for n in range(UNITS[level]))
-    output = folder / f"generated{level}.ll"
-    command = ["clang++-22", "-x", "c++", "-g", level, "-S", "-emit-llvm", "-o", str(output), "-"]
-    subprocess.run(command, input=source, text=True, check=True)
-    return output
+def generated(folder: Path) -> Iterator[Path]:
+    for language, level, start, unit, copies in (
+        ("c++", "-O0", HEADERS, CONTAINERS, 50),
+        ("c++", "-O2", HEADERS, CONTAINERS, 34),
+        ("c", "-O2", "", LOOPS, 1250),
+    ):
+        source = start + "".join(unit.replace("@", str(n)) for n in range(copies))
+        output = folder / f"{language}{level}.ll"
+        flags = ["-x", language, "-g", level, "-S", "-emit-llvm", "-o", str(output)]
+        subprocess.run(["clang-22", *flags, "-"], input=source, text=True, check=True)
+        yield output
 
 
 def seconds(*command: str) -> float:
@@ -61,9 +79,5 @@ def measure(path: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for file in (
-            map(Path, sys.argv[1:])
-            if sys.argv[1:]
-            else (compiled(each, Path(scratch)) for each in UNITS)
-        ):
+        for file in list(map(Path, sys.argv[1:])) or generated(Path(scratch)):
             measure(file)

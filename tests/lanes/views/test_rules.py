@@ -144,3 +144,29 @@ def test_a_function_is_parsed_only_if_its_text_leaves_room_for_a_finding(line, i
     fn = subject.subjects().require("f").fn
     assert any(list(rule.check(fn)) for rule in RULES if rule.enabled) == is_faulty
     assert wants(fn.scope, "@f", subject.text) == is_faulty
+
+
+SEED = "%a = insertelement <2 x i8> poison, i8 %x, i64 0\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "is_faulty"),
+    [
+        (
+            SEED + "%d = shufflevector <2 x i8> %a, <2 x i8> poison, <2 x i32> zeroinitializer",
+            False,
+        ),
+        (SEED + "%d = shufflevector <2 x i8> %a, <2 x i8> poison, <2 x i32> <i32 0, i32 1>", True),
+        (SEED + "%d = insertelement <2 x i8> %a, i8 %x, i64 1", False),
+        (SEED + "%d = insertelement <2 x i8> %a, i8 %x, i64 0", True),
+        (SEED + "%d = insertelement <2 x i8> %a, i8 poison, i64 1", True),
+        ("%d = shufflevector <2 x i8> %v, <2 x i8> poison, <2 x i32> <i32 1, i32 0>", False),
+        ("%d = shufflevector <2 x i8> %v, <2 x i8> poison, <2 x i32> <i32 1, i32 2>", True),
+    ],
+)
+def test_the_vectorizers_harmless_poison_needs_no_parse(body, is_faulty):
+    subject = snapshot(
+        f"define <2 x i8> @f(<2 x i8> %v, i8 %x) {{\n{body}\n%p = getelementptr i8, ptr null, i8 1\n%q = udiv <2 x i8> %v, %d\nret <2 x i8> %q\n}}"
+    )
+    assert ("lanes/poison-use" in [each.rule for each in subject.findings()]) == is_faulty
+    assert wants(subject.subjects().require("f").fn.scope, "@f", subject.text) == is_faulty

@@ -19,14 +19,11 @@ _MAX_DUMPS_BACK = 64
 
 
 def may_be_paired(scope: Scope, name: str, text: str) -> bool:
-    lowered = name.lower()
     return (
-        "tgt" in lowered
-        or "vec" in lowered
-        or "simd" in lowered
+        any(scope.has_body(spell("@", spelling)) for spelling, _ in _twin_names(plain(name)))
         or ("-LABEL" in text and bool(checks.prefixes(scope.run_commands)))
         or _is_after_a_vector_pass(scope)
-        or any(each.startswith("compare") for each in scope.directives)
+        or bool(_stated_twins(scope, name))
         or scope.baseline() is not None
     )
 
@@ -52,8 +49,7 @@ def _pairs(fn: FunctionFacts) -> list[Pair]:
 
 def _by_name(fn: FunctionFacts) -> Iterator[Pair]:
     scope, name = fn.scope, fn.function.name
-    found = filter(None, map(_DIRECTIVE.match, scope.directives))
-    stated = [canonical(each[1]) for each in found if canonical(each[2]) == name]
+    stated = _stated_twins(scope, name)
     for other in dict.fromkeys(stated):
         if twin := scope.function(other):
             yield Pair(twin, fn, other, name)
@@ -66,6 +62,11 @@ def _by_name(fn: FunctionFacts) -> Iterator[Pair]:
         if twin and (not is_guess or have_one_signature(twin, fn)):
             yield Pair(twin, fn, other, name, is_guess=is_guess)
             return
+
+
+def _stated_twins(scope: Scope, name: str) -> list[str]:
+    found = filter(None, map(_DIRECTIVE.match, scope.directives))
+    return [canonical(each[1]) for each in found if canonical(each[2]) == name]
 
 
 def _twin_names(name: str) -> Iterator[tuple[str, bool]]:
