@@ -14,6 +14,7 @@ what LLVM accepts need not be parsed.
 """
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -33,6 +34,7 @@ _BREATH_SECONDS = 0.02
 _PAUSE_SECONDS = 0.15
 _PAUSE_PER_CHARACTER = 2e-8
 _PUBLISH_EVERY_SECONDS = 0.25
+_LARGE_FUNCTION = 100_000
 _GRACE_SECONDS = 0.5
 """How long a stale call may go on. Most end sooner, and a new worker costs more than that."""
 
@@ -88,10 +90,17 @@ class _Run:
         try:
             await self._in(self._scheduler.urgent, self._at_once)
             self._publish()
+            if self._is_edit and self._edited_size() > _LARGE_FUNCTION:
+                # Its last version is cyclic garbage. Left to pile up, that stalls some later edit.
+                self._scheduler.urgent.submit(gc.collect)
             if self._view.snapshot.refusal is None:
                 await self._the_rest()
         except Exception:  # noqa: BLE001 - the next edit starts another run.
             _log.exception("checking %s failed", self._view.uri)
+
+    def _edited_size(self) -> int:
+        document = self._view.snapshot.document
+        return len(document.chunks[document.chunk_at(self._view.focus)].text)
 
     def _at_once(self) -> None:
         if self._view.snapshot.refusal:
