@@ -2,7 +2,7 @@
 
     python scripts/fuzz_parser.py SCRATCH_FOLDER tests/cases tests/ir -max_total_time=600 -timeout=5
 
-Any exception, a span outside the text or a hang is a fault. Keep it in tests/ir/test_fuzzed.py.
+Any exception, a span outside the text or a hang is a fault. Keep its input as a test.
 """
 
 import sys
