@@ -10,6 +10,13 @@ from pytest_lsp import ClientServerConfig, client_capabilities
 
 PATIENCE = 120
 URI = "file:///lanelens-test/kernel.ll"
+CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+def position(text, offset, encoding):
+    codec, unit = CODECS[encoding]
+    before = text[:offset].replace("\r\n", "\n").replace("\r", "\n")
+    return lsp.Position(before.count("\n"), len(before.rpartition("\n")[2].encode(codec)) // unit)
 
 
 class Editor:
@@ -17,11 +24,8 @@ class Editor:
 
     def __init__(self, client, encoding):
         self.client = client
-        self.codec, self.unit = {
-            "utf-8": ("utf-8", 1),
-            "utf-16": ("utf-16-le", 2),
-            "utf-32": ("utf-32-le", 4),
-        }[encoding]
+        self.encoding = encoding
+        self.codec, self.unit = CODECS[encoding]
         self.uri, self.text, self.version = URI, "", 0
         self.published = []
         self._news = asyncio.Event()
@@ -48,9 +52,7 @@ class Editor:
         self.client.text_document_did_close(lsp.DidCloseTextDocumentParams(self.document))
 
     def position(self, offset):
-        before = self.text[:offset].replace("\r\n", "\n").replace("\r", "\n")
-        line = before.rpartition("\n")[2]
-        return lsp.Position(before.count("\n"), len(line.encode(self.codec)) // self.unit)
+        return position(self.text, offset, self.encoding)
 
     def offset(self, position):
         lines = self.text.encode().splitlines(keepends=True)
