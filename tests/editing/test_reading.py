@@ -60,6 +60,12 @@ def test_hover(place, expected):
     assert expected in describe.hover(snapshot, offset, lambda _: None).text
 
 
+@pytest.mark.parametrize(("triple", "size"), [("x86_64-linux", 16), ("i686-linux", 12)])
+def test_a_type_is_measured_for_the_triple_where_no_layout_is_stated(triple, size):
+    text = f'target triple = "{triple}"\n%pa‸ir = type {{ i32, i64 }}\n'
+    assert f"{size} bytes" in describe.hover(*at_cursor(text), lambda _: None).text
+
+
 def test_every_opcode_has_a_line_and_a_link():
     assert set(SUMMARIES) == OPCODES - TAIL_MARKERS
     answer = describe.hover(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from lanelens.core.facts import Scope
+from lanelens.core.layouts import layout_of
 from lanelens.core.prose import (
     Code,
     Inline,
@@ -79,10 +80,11 @@ def _of_name(found: Found) -> Iterator[Passage]:
         yield from _source_location(scope, MetadataRef(METADATA, name))
     elif name[0] == "%" and sources:
         named = found.module.index.types.named_type(name)
-        if (size := scope.layout.alloc_size(named)) is not None:
-            offsets = scope.layout.field_offsets(named)
+        layout = layout_of(scope)
+        if (size := layout.alloc_size(named)) is not None:
+            offsets = layout.field_offsets(named)
             fields = f"; fields at {_shortened(', '.join(map(str, offsets)))}" if offsets else ""
-            yield Paragraph(f"{size} bytes, aligned to {scope.layout.abi_align(named)}{fields}")
+            yield Paragraph(f"{size} bytes, aligned to {layout.abi_align(named)}{fields}")
 
 
 def _sources(found: Found, name: str) -> list[str]:

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from lanelens.core.facts import FunctionFacts
+from lanelens.core.layouts import alternatives, inferred
 from lanelens.ir.instructions import Instruction
 from lanelens.ir.layout import DataLayout
 from lanelens.lanes.graph import Formulas, LaneGraph, Node, lane_graph
 from lanelens.lanes.graph.build import build
-from lanelens.lanes.graph.layouts import alternatives, inferred
 from lanelens.lanes.obstacles import obstacle_in
 from lanelens.lanes.pairs import Pair, pairs_of
 from lanelens.lanes.proof.context import Gap, Obligation

@@ -80,10 +80,18 @@ def test_a_store_is_forwarded_unless_something_may_overwrite_it(between, lane):
     assert f"1 | {lane}" in rows(body)
 
 
-@pytest.mark.parametrize(("order", "bits"), [("e", "0..15"), ("E", "16..31")])
-def test_bytes_follow_the_byte_order_through_memory(order, bits):
+@pytest.mark.parametrize(
+    ("target", "bits"),
+    [
+        ('datalayout = "e"', "0..15"),
+        ('datalayout = "E"', "16..31"),
+        ('triple = "powerpc64le-linux"', "0..15"),
+        ('triple = "powerpc64-linux"', "16..31"),
+    ],
+)
+def test_bytes_follow_the_byte_order_through_memory(target, bits):
     body = "store i32 %i, ptr %a\n‸%r = load <2 x i16>, ptr %a"
-    assert f"i.bits({bits})" in rows(body, header=f'target datalayout = "{order}"')[3]
+    assert f"i.bits({bits})" in rows(body, header=f"target {target}")[3]
 
 
 def test_bitcasts_there_and_back_leave_no_trace():

@@ -6,6 +6,7 @@ from lanelens.amx.flow.cells import MOST_CELLS, window
 from lanelens.amx.flow.integers import MAX_BITS, Literal, Number, signed
 from lanelens.amx.flow.values import Bytes, Cell, Cells, Fill, Known, Pointer, Region, Storage
 from lanelens.core.facts import Scope
+from lanelens.core.layouts import layout_of
 from lanelens.ir.attributes import Attributes
 from lanelens.ir.types import ArrayType, IntType, PointerType, Type, VectorType, member_type
 from lanelens.ir.values import (
@@ -40,7 +41,7 @@ def is_buffer(of: Type, size: int | None) -> bool:
 class Constants:
     def __init__(self, scope: Scope, patches: Patches) -> None:
         self._scope, self._patches = scope, patches
-        self.layout = scope.layout
+        self.layout = layout_of(scope)
         self._regions: dict[str, Region | None] = {}
         self._values: dict[Operand, Known | None] = {}
 

@@ -18,6 +18,7 @@ from lanelens.amx.intrinsics import (
 from lanelens.amx.plan.module import bare
 from lanelens.core.analysis import RequestError
 from lanelens.core.facts import FunctionFacts
+from lanelens.core.layouts import layout_of
 from lanelens.ir.instructions import Block, Instruction, Phi
 from lanelens.ir.types import X86_AMX
 from lanelens.ir.values import Operand, Value
@@ -52,7 +53,7 @@ class Volatile:
 
     def __init__(self, fn: FunctionFacts) -> None:
         self._function, self._usage = fn.function, fn.derive(Usage)
-        self._layout = fn.scope.layout
+        self._layout = layout_of(fn.scope)
         prefixes = (f"%amx{n or ''}." for n in count())
         self.prefix = next(each for each in prefixes if each not in fn.function.text)
         self._numbers = count()

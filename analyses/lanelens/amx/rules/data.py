@@ -12,6 +12,7 @@ from lanelens.amx.rules.multiplies import mismatch
 from lanelens.amx.rules.shapes import is_usable
 from lanelens.amx.wording import origin, other_origins, rows_text, tile_name
 from lanelens.core.findings import Severity
+from lanelens.core.layouts import layout_of
 
 
 @traced("amx/tile-data-lost", Severity.WARNING)
@@ -152,7 +153,7 @@ def _access(step: Step, pointer: Pointer) -> Iterator[Fault]:
 def _cast(cast: Site, shape: Shape, *, is_unpacking: bool) -> Iterator[Fault]:
     instruction = cast.instruction
     vector = instruction.type if is_unpacking else instruction.operands[0].type
-    size = cast.frame.fn.scope.layout.store_size(vector)
+    size = layout_of(cast.frame.fn.scope).store_size(vector)
     rows, colsb = shape.rows.number, shape.colsb.number
     if size is None or rows is None or colsb is None or not is_usable(shape):
         return

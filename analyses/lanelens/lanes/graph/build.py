@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lanelens.core.facts import FunctionFacts
+from lanelens.core.layouts import layout_of
 from lanelens.ir.instructions import (
     INVALID,
     AggregateAccess,
@@ -29,7 +30,6 @@ from lanelens.lanes.graph.builder import (
     require,
 )
 from lanelens.lanes.graph.effects import effects_of
-from lanelens.lanes.graph.layouts import layout_of
 from lanelens.lanes.graph.nodes import Effects, LaneGraph, Lanes, Node, Route, Slot
 
 _CAST_KINDS: dict[str, tuple[type[Type], type[Type]]] = {

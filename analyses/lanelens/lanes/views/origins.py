@@ -39,7 +39,7 @@ class Origins:
     def __init__(self, fn: FunctionFacts) -> None:
         self._graph = lane_graph(fn)
         self._writers = Writers(self._graph)
-        self._is_little = not fn.scope.layout.big_endian
+        self._is_little = not self._graph.layout.big_endian
         self._resolved: dict[Node, Node] = {}
         self._known: dict[Node, list[_Piece]] = {}
         self._stored: dict[Node, list[Node]] = {}

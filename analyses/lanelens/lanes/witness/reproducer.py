@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lanelens.core.layouts import COMMON
 from lanelens.ir.instructions import Call
 from lanelens.ir.layout import DataLayout
 from lanelens.ir.lexer import COMMENT, NAME, STRING
@@ -10,7 +11,6 @@ from lanelens.ir.names import canonical
 from lanelens.ir.types import VOID, ArrayType, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.lanes.graph.build import build
 from lanelens.lanes.graph.builder import is_lane_type, members
-from lanelens.lanes.graph.layouts import COMMON
 from lanelens.lanes.graph.nodes import LaneGraph, Node
 from lanelens.lanes.witness.inputs import key_of
 from lanelens.lanes.witness.search import Witness
