@@ -68,6 +68,11 @@ def test_a_block_comment_hides_whole_functions():
     assert rules("/*\ndefine void @f() {\n}\n*/\ndefine void @f() {\n  ret void\n}") == []
 
 
+def test_many_block_comments_that_are_never_closed_are_one_fault():
+    text = "define void @f() {\n" + "  /* to do\n" * 100_000 + "  ret void\n}\n"
+    assert rules(text) == ["syntax/unexpected-text"]
+
+
 def test_each_part_of_a_split_file_test_is_a_module():
     check("""
         ; RUN: split-file %s %t

@@ -15,7 +15,8 @@ STRING = rf'(?:{LINE_STRING}|"[^"]*"{_ENDS_WELL})'
 BARE_NAME = r"[-a-zA-Z$._][-a-zA-Z$._0-9]*+"
 NAME = rf"(?:{BARE_NAME}|[0-9]++|{STRING})"
 METADATA_NAME = r"(?:[0-9]++|[-a-zA-Z$._\\][-a-zA-Z$._0-9\\]*+)"
-COMMENT = r";[^\r\n]*+|/\*(?s:.*?)\*/"
+# Of many `/*` that are never closed, only the last is left as a fault. Each would scan to the end.
+COMMENT = r";[^\r\n]*+|/\*(?s:.*?\*/|.*(?=/\*))"
 
 _TOKEN = "|".join(
     [
