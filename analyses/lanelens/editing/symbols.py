@@ -4,6 +4,7 @@ It goes by tokens, so a name in a half-typed instruction counts too. The parse o
 tokens cannot: whether `%x` is a type or a local.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from lanelens.ir.sections import SectionKind
 from lanelens.ir.span import Span
 from lanelens.snapshot.snapshot import Snapshot
 
+_SIGILS = "%@$!#"
 _NAMES_A_BLOCK = ("blockaddress", "uselistorder_bb")
 
 
@@ -62,11 +64,12 @@ def function_in(module: Module, chunk: Chunk, definition: Definition) -> Functio
 
 
 def mentions_in(
-    module: Module, chunk: Chunk, definition: Definition, base: int
+    module: Module, chunk: Chunk, definition: Definition, base: int, near: int | None = None
 ) -> Iterator[Mention]:
-    """In text order, with `base` added to their spans."""
-    texts, starts, ends = tokenize(chunk.text, *definition.span)
+    """In text order, with `base` added to their spans. With `near`, only those around there."""
     function = function_in(module, chunk, definition)
+    read = definition.span if near is None else _around(near - base, definition, function)
+    texts, starts, ends = tokenize(chunk.text, *read)
     types: set[int] = set()
     defined = {definition.name_start}
     labels: set[int] = set()
@@ -76,11 +79,16 @@ def mentions_in(
         defined |= {each.span.start for each in function.arguments}
         defined |= {each.start for each in function.instructions if each.name_end}
     for at, token in enumerate(texts):
+        if not token or (token[0] not in _SIGILS and starts[at] not in labels):
+            continue
         span = Span(base + starts[at], base + ends[at])
-        if starts[at] in labels and token:
+        is_first = starts[at] == definition.start
+        if starts[at] in labels:
             symbol = Symbol(canonical(f"%{token[:-1]}"), definition.name)
             yield Mention(symbol, Span(span.start, span.end - 1), True, is_label=True)
-        elif len(token) > 1 and token[-1] != ":" and (name := _name(token, texts[at + 1], at)):
+        elif (
+            len(token) > 1 and token[-1] != ":" and (name := _name(token, texts[at + 1], is_first))
+        ):
             owner = None
             if (
                 name[0] == "%"
@@ -97,14 +105,24 @@ def mentions_in(
             yield Mention(Symbol(name, owner), span, is_definition)
 
 
+def _around(offset: int, definition: Definition, function: Function | None) -> Span:
+    """From the start of one instruction to that of the next, where no token can be cut."""
+    instructions = function.instructions if function else []
+    after = bisect_right(instructions, offset, key=lambda each: each.start)
+    return Span(
+        instructions[after - 1].start if after else definition.start,
+        instructions[after].start if after < len(instructions) else definition.end,
+    )
+
+
 def _ends_parameter(texts: list[str], at: int) -> bool:
     return texts[at + 1] in (",", ")") and texts[at - 1] not in ("(", ",", "{", "x")
 
 
-def _name(token: str, following: str, at: int) -> str | None:
+def _name(token: str, following: str, is_first: bool) -> str | None:
     if token[0] in "%@$" or (token[0] in "!#" and is_numbered(token)):
         return canonical(token)
-    is_named_metadata = token[0] == "!" and at == 0 and following == "="
+    is_named_metadata = token[0] == "!" and is_first and following == "="
     return token if is_named_metadata else None
 
 
@@ -118,7 +136,7 @@ def symbol_at(snapshot: Snapshot, offset: int) -> Found | None:
         mention
         for definition in chunk.definitions
         if definition.span.touches(offset - base)
-        for mention in mentions_in(module, chunk, definition, base)
+        for mention in mentions_in(module, chunk, definition, base, offset)
         if mention.span.touches(offset)
     ]
     return Found(snapshot, module, touched[-1], index) if touched else None
