@@ -8,6 +8,7 @@ among the file's pairs. `--cpu` counts this process's CPU time alone, which leav
 """
 
 import argparse
+import gc
 import re
 import statistics
 import time
@@ -113,6 +114,7 @@ def main():
     if not options.folder and not options.growth:
         parser.error("name a folder, or pass --growth")
     clock = time.process_time if options.cpu else time.perf_counter
+    gc.set_threshold(50_000, 20, 20)  # As the command line sets it.
     Snapshot(WARM_UP).compare()  # Imports, and starts the worker.
     if options.folder:
         run_folder(options.folder, clock, options.list)
