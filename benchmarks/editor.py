@@ -39,6 +39,7 @@ class Editor:
         command = [sys.executable, "-m", "lanelens_server", "serve"]
         self.server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.inbox: queue.Queue[Message] = queue.Queue()
+        self.received: Message = {}
         self.lines, self.version, self.peak = lines, 1, 0
         threading.Thread(target=self.listen, daemon=True).start()
         threading.Thread(target=self.weigh, daemon=True).start()
@@ -71,8 +72,9 @@ class Editor:
 
     def wait(self, started: float, wanted: Callable[[Message], bool]) -> float:
         """Milliseconds."""
-        while not wanted(self.inbox.get(timeout=120)):
+        while not wanted(message := self.inbox.get(timeout=120)):
             pass
+        self.received = message
         return 1000 * (time.perf_counter() - started)
 
     def request(self, method: str, params: object) -> float:

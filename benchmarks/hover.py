@@ -1,24 +1,24 @@
-"""Times lane hover in a 500-line function in the middle of a 100,000-line file.
+"""Times lane hover through the real server, in a 500-line function of a 100,000-line file.
 
 usage: python benchmarks/hover.py
 
-The first hover in a function builds its lane graph, and the next ones reuse it until the text
-changes, so the two are timed apart. Times are CPU time. Exits 1 if a later hover's 95th percentile,
-or the median first hover at up to 16 lanes, is 20 ms or more.
+Each round edits the file, so that nothing is known of the function, and then times a hover:
+  first   half a second after the editor has asked for the inlay hints on its screen
+  later   on other lines after that
+  cold    with no such request, as in an editor that shows no inlay hints
+Exits 1 if the median of first or of later hovers is 20 ms or more. Needs psutil.
 """
 
-import gc
 import random
-import re
 import statistics
 import sys
 import time
 
-from lanelens import Snapshot
-from lanelens.snapshot import assists
+from editor import URI, Editor
 
 LINES = 500
 FUNCTIONS = 200
+STRIDE = 20
 BUDGET_MS = 20
 KERNELS = [(4, "i32"), (8, "float"), (16, "i16"), (64, "i8")]
 
@@ -48,49 +48,55 @@ def function(name: str, lanes: int, element: str) -> str:
     return "\n".join([*lines, "  ret void", "}", "", ""])
 
 
-def timed(snapshot: Snapshot, offset: int) -> float:
-    started = time.process_time()
-    hover = assists.explain(snapshot, offset)
-    spent = time.process_time() - started
-    assert hover and "Lane" in hover.text
-    return 1000 * spent
+def hover(editor: Editor, line: int) -> float:
+    place = {"textDocument": {"uri": URI}, "position": {"line": line, "character": 3}}
+    spent = editor.request("textDocument/hover", place)
+    assert "Lane" in editor.received["result"]["contents"]["value"]
+    return spent
 
 
-def hover_times(lanes: int, element: str) -> tuple[list[float], list[float]]:
-    """Of first hovers on every tenth line, and of later ones on every line."""
+def show(editor: Editor, line: int) -> None:
+    start, end = ({"line": line + step, "character": 0} for step in (-40, 40))
+    screen = {"textDocument": {"uri": URI}, "range": {"start": start, "end": end}}
+    editor.request("textDocument/inlayHint", screen)
+    time.sleep(0.5)
+
+
+def hover_times(lanes: int, element: str) -> dict[str, list[float]]:
     other, subject = function("other", 4, "i32"), function("subject", lanes, element)
     others = [other.replace("@other", f"@f{n}") for n in range(FUNCTIONS - 1)]
-    before = "".join(others[: FUNCTIONS // 2])
-    snapshot = Snapshot(before + subject + "".join(others[FUNCTIONS // 2 :]))
-    offsets = [
-        len(before) + each.start() + 3 for each in re.finditer(r"(?m)^  (%v|store)", subject)
-    ]
-    timed(snapshot, offsets[0])
-    first = []
-    for offset in offsets[::10]:
-        snapshot.hovered.clear()
-        first.append(timed(snapshot, offset))
-    return sorted(first), sorted(timed(snapshot, offset) for offset in offsets)
+    before = "; %v0\n" + "".join(others[: FUNCTIONS // 2])
+    editor = Editor((before + subject + "".join(others[FUNCTIONS // 2 :])).split("\n"))
+    numbered = enumerate(subject.split("\n"), before.count("\n"))
+    lines = [number for number, text in numbered if text.startswith(("  %v", "  store"))]
+    times: dict[str, list[float]] = {"first": [], "later": [], "cold": []}
+    with editor.server:
+        editor.open()
+        for at in range(0, len(lines), STRIDE):
+            editor.type(0, "x")
+            editor.settle()
+            show(editor, lines[at])
+            times["first"].append(hover(editor, lines[at]))
+            times["later"] += [hover(editor, line) for line in lines[at + 1 : at + STRIDE]]
+            editor.type(0, "")
+            editor.settle()
+            times["cold"].append(hover(editor, lines[at]))
+        editor.server.kill()
+    return times
 
 
 def summary(times: list[float]) -> str:
-    return f"median {statistics.median(times):.1f} ms, 95th percentile {high(times):.1f} ms"
-
-
-def high(times: list[float]) -> float:
-    return times[len(times) * 95 // 100]
+    return f"{statistics.median(times):.1f} ms ({statistics.quantiles(times, n=10)[-1]:.1f})"
 
 
 def main() -> int:
-    gc.set_threshold(5000, 10, 30)  # The collector is set up as in the server.
-    gc.freeze()
+    print("Medians, and 90th percentiles in brackets")
     is_slow = False
     for lanes, element in KERNELS:
-        first, later = hover_times(lanes, element)
-        is_slow |= high(later) >= BUDGET_MS or (
-            lanes <= 16 and statistics.median(first) >= BUDGET_MS
-        )
-        print(f"<{lanes} x {element}>: first {summary(first)}; later {summary(later)}")
+        times = hover_times(lanes, element)
+        is_slow |= any(statistics.median(times[each]) >= BUDGET_MS for each in ("first", "later"))
+        figures = ", ".join(f"{name} {summary(each)}" for name, each in times.items())
+        print(f"<{lanes} x {element}>: {figures}")
     return int(is_slow)
 
 

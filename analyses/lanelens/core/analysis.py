@@ -136,6 +136,8 @@ class Analysis:
     """
     rules: Sequence[Rule] = ()
     explain: Callable[[FunctionFacts, int], Explanation | None] = lambda _fn, _offset: None
+    prepare: Callable[[FunctionFacts], object] = _nothing
+    """Derives the facts that `explain` needs wherever in the function it is asked."""
     actions: Callable[[FunctionFacts, Span], Iterable[Action]] = _nothing
     lenses: Callable[[FunctionFacts], Iterable[Lens]] = _nothing
     inlay_hints: Callable[[FunctionFacts], Iterable[InlayHint]] = _nothing

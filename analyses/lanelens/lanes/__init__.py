@@ -15,6 +15,7 @@ ANALYSIS = Analysis(
     rules=(comparing.mismatch, comparing.unproved, *views.RULES, limit.too_many_lanes),
     actions=views.actions,
     explain=views.explain,
+    prepare=views.prepare,
     lenses=comparing.lenses,
     inlay_hints=views.inlay_hints,
     comparisons=comparing.comparisons,

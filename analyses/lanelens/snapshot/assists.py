@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from threading import Event
 from typing import Any
 
@@ -13,11 +13,15 @@ from lanelens.core.prose import Linker, markdown, plain_text
 from lanelens.ir.span import Span
 from lanelens.snapshot.places import Place
 from lanelens.snapshot.registry import ANALYSES, GRAPHS, REPORTS
+from lanelens.snapshot.shelf import CAPACITY
 from lanelens.snapshot.snapshot import Snapshot
 from lanelens.snapshot.subjects import Subject
 
 PlaceLinker = Callable[[Place], str | None]
 """Gives the URL of a place, where the reader can follow one."""
+
+_WORTH_PREPARING = range(3000, 130_000)
+"""Characters in a function. A shorter one is quick anyway; a longer one would hold up typing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,22 +52,23 @@ def _linker(snapshot: Snapshot, subject: Subject, link: PlaceLinker) -> Linker:
     return url
 
 
-def _hovered(snapshot: Snapshot, offset: int) -> Subject | None:
-    """Takes the last hover's function out of the snapshot, so that no other thread works on it."""
-    with suppress(IndexError):
-        last = snapshot.hovered.pop()
-        if last.fn.function.span.touches(offset - last.start):
-            return last
-    return snapshot.subjects().at(offset)
+def prepare_hover(snapshot: Snapshot, span: Span, cancelled: Event) -> None:
+    """Does beforehand the work of a first hover in the functions that `span` touches."""
+    for found in islice(snapshot.subjects().within(span, _WORTH_PREPARING), CAPACITY // 2):
+        if cancelled.is_set():
+            return
+        with snapshot.shelf.borrowed(found) as subject:
+            for analysis in ANALYSES:
+                analysis.prepare(subject.fn)
 
 
 def explain(snapshot: Snapshot, offset: int, link: PlaceLinker = _no_links) -> Hover | None:
     """What every analysis has to say about a position."""
-    subject = _hovered(snapshot, offset)
-    if subject is None:
+    found = snapshot.shelf.at(offset) or snapshot.subjects().at(offset)
+    if found is None:
         return None
-    said = [e for each in ANALYSES if (e := each.explain(subject.fn, offset - subject.start))]
-    snapshot.hovered[:] = [subject]
+    with snapshot.shelf.borrowed(found) as subject:
+        said = [e for each in ANALYSES if (e := each.explain(subject.fn, offset - subject.start))]
     if not said:
         return None
     span = min((each.span for each in said), key=lambda each: each.end - each.start)

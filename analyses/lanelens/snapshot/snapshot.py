@@ -23,8 +23,9 @@ from lanelens.snapshot.files import read_text, scalar_sibling
 from lanelens.snapshot.outcome import failure_message, is_enabled
 from lanelens.snapshot.places import Place, place_in, place_of
 from lanelens.snapshot.registry import GRAPHS
+from lanelens.snapshot.shelf import Shelf
 from lanelens.snapshot.shown import Shown, severity_of
-from lanelens.snapshot.subjects import Subject, Subjects
+from lanelens.snapshot.subjects import Subjects
 from lanelens.syntax import rules as syntax_rules
 from lanelens.worker.client import CancelledError
 from lanelens.worker.jobs import JobResults
@@ -173,9 +174,8 @@ class Snapshot:
         return Shown(severity_of(rule, problem, self.settings), rule, problem)
 
     @cached_property
-    def hovered(self) -> list[Subject]:
-        """The function of the last hover, if any, with what was worked out about it."""
-        return []
+    def shelf(self) -> Shelf:
+        return Shelf()
 
     def subjects(self, *, waits: bool = False, cancelled: Event | None = None) -> Subjects:
         return Subjects(replace(self.checker.world, waits=waits, cancelled=cancelled), self.refusal)

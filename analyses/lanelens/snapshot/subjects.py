@@ -56,8 +56,12 @@ class Subjects:
         hint = f"did you mean {near}?" if near else f"it defines {listed or 'no functions'}"
         raise RequestError(f"this file does not define {name}; {hint}")
 
-    def within(self, span: Span) -> Iterator[Subject]:
-        return filter(None, (self._subject(*each) for each in self._definitions(span)))
+    def within(self, span: Span, lengths: range | None = None) -> Iterator[Subject]:
+        """With `lengths`, only the functions of that many characters."""
+        for chunk, definition, scope in self._definitions(span):
+            is_wanted = lengths is None or definition.end - definition.start in lengths
+            if is_wanted and (subject := self._subject(chunk, definition, scope)):
+                yield subject
 
     def wanted(self) -> Iterator[tuple[Subject, list[Analysis]]]:
         """The functions that some analysis wants. The others are not parsed."""

@@ -78,9 +78,11 @@ def _code_lens(server: Server, view: View, lens: Lens) -> lsp.CodeLens:
     return lsp.CodeLens(lines, lsp.Command(title, f"lanelens.show{suffix}", arguments=[argument]))
 
 
-def _inlay_hints(_: Server, view: View, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
+def _inlay_hints(server: Server, view: View, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
     positions = view.positions
+    span = positions.span(params.range)
+    server.scheduler.look_at(view, span)  # No other request tells what is on the screen.
     return [
         lsp.InlayHint(positions.position(hint.offset), printable(hint.label), padding_left=True)
-        for hint in assists.inlay_hints(view.snapshot, positions.span(params.range))
+        for hint in assists.inlay_hints(view.snapshot, span)
     ]

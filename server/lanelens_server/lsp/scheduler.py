@@ -11,6 +11,8 @@ publishes whenever one changes what is shown:
 All of it happens in threads, so the event loop is always free for requests. Stage 1 has a thread
 of its own and never queues behind the rest. On a first pass stage 3 runs beside stage 2, because
 what LLVM accepts need not be parsed.
+
+Beside these, once typing and scrolling pause, the functions in sight are made ready for hover.
 """
 
 import asyncio
@@ -22,6 +24,8 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import Any, Protocol, TypeVar
 
+from lanelens.ir.span import Span
+from lanelens.snapshot.assists import prepare_hover
 from lanelens.snapshot.checker import Checker
 from lanelens.worker.client import CancelledError
 from lanelens_server.lsp.progress import Progress
@@ -55,11 +59,17 @@ class Scheduler:
         self.urgent = ThreadPoolExecutor(1, "urgent")
         self.background = ThreadPoolExecutor(1, "background")
         self.waiting = ThreadPoolExecutor(4, "waiting")
+        self.idle = ThreadPoolExecutor(1, "idle")
         self._runs: dict[str, _Run] = {}
 
     def start(self, view: View, *, is_edit: bool) -> None:
         self.stop(view.uri)
         self._runs[view.uri] = _Run(self, view, is_edit=is_edit)
+
+    def look_at(self, view: View, span: Span) -> None:
+        """Takes note of what the editor shows. Any thread may call it."""
+        if (run := self._runs.get(view.uri)) and run.view is view:
+            run.look_at(span)
 
     def stop(self, uri: str) -> None:
         if run := self._runs.pop(uri, None):
@@ -68,23 +78,33 @@ class Scheduler:
 
 class _Run:
     def __init__(self, scheduler: Scheduler, view: View, *, is_edit: bool) -> None:
-        self._scheduler, self._view, self._is_edit = scheduler, view, is_edit
+        self._scheduler, self.view, self._is_edit = scheduler, view, is_edit
         self._loop = asyncio.get_running_loop()
         self._stale = Event()
         self._end_workers = Event()
         self._published_at = 0.0
         self._has_news = False
         self._has_new_lenses = False
+        self._sight: Span | None = None
         self._task = self._loop.create_task(self._run())
 
     @property
     def _checker(self) -> Checker:
-        return self._view.snapshot.checker
+        return self.view.snapshot.checker
 
     def stop(self) -> None:
         self._stale.set()
         self._task.cancel()
         self._loop.call_later(_GRACE_SECONDS, self._end_workers.set)
+
+    def look_at(self, span: Span) -> None:
+        self._sight = span
+        self._scheduler.idle.submit(self._prepare_hover, span, time.monotonic() + _PAUSE_SECONDS)
+
+    def _prepare_hover(self, span: Span, due: float) -> None:
+        if not self._stale.wait(due - time.monotonic()) and span is self._sight:
+            prepare_hover(self.view.snapshot, span, self._stale)
+            gc.collect(1)  # Or the hover itself would pay for the first scan of all that is new.
 
     async def _run(self) -> None:
         try:
@@ -93,17 +113,17 @@ class _Run:
             if self._is_edit and self._edited_size() > _LARGE_FUNCTION:
                 # Its last version is cyclic garbage. Left to pile up, that stalls some later edit.
                 self._scheduler.urgent.submit(gc.collect)
-            if self._view.snapshot.refusal is None:
+            if self.view.snapshot.refusal is None:
                 await self._the_rest()
         except Exception:  # noqa: BLE001 - the next edit starts another run.
-            _log.exception("checking %s failed", self._view.uri)
+            _log.exception("checking %s failed", self.view.uri)
 
     def _edited_size(self) -> int:
-        document = self._view.snapshot.document
-        return len(document.chunks[document.chunk_at(self._view.focus)].text)
+        document = self.view.snapshot.document
+        return len(document.chunks[document.chunk_at(self.view.focus)].text)
 
     def _at_once(self) -> None:
-        if self._view.snapshot.refusal:
+        if self.view.snapshot.refusal:
             return
         if self._is_edit:
             self._checker.confirm_edited(_SLICE_SECONDS)
@@ -112,7 +132,9 @@ class _Run:
 
     async def _the_rest(self) -> None:
         await asyncio.sleep(_BREATH_SECONDS)
-        name = self._view.uri.rpartition("/")[2]
+        if self._sight is None:
+            self.look_at(Span(self.view.focus, self.view.focus))
+        name = self.view.uri.rpartition("/")[2]
         with self._scheduler.audience.begin_progress(f"Checking {name}", self.stop) as progress:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._confirm_all(progress))
@@ -124,7 +146,7 @@ class _Run:
             self._scheduler.audience.refresh_lenses()
 
     async def _confirm_all(self, progress: Progress) -> None:
-        near, is_finished = self._view.snapshot.document.chunk_at(self._view.focus), False
+        near, is_finished = self.view.snapshot.document.chunk_at(self.view.focus), False
         while not is_finished:
             changed, is_finished = await self._in(
                 self._scheduler.background, self._checker.advance, _SLICE_SECONDS, self._stale, near
@@ -134,20 +156,20 @@ class _Run:
 
     async def _ask_llvm_after_pause(self) -> None:
         if self._is_edit:
-            size = len(self._view.snapshot.document)
+            size = len(self.view.snapshot.document)
             await asyncio.sleep(_PAUSE_SECONDS + size * _PAUSE_PER_CHARACTER)
         await self._ask_llvm()
 
     async def _ask_llvm(self) -> None:
         pool, ask = self._scheduler.waiting, self._checker.ask_llvm
-        for section in await self._in(pool, self._checker.unjudged_sections, self._view.focus):
+        for section in await self._in(pool, self._checker.unjudged_sections, self.view.focus):
             self._note(await self._in(pool, ask, section, self._end_workers), is_last=False)
         self._note(False, is_last=True)
 
     async def _run_jobs(self, progress: Progress) -> None:
         scheduler, checker = self._scheduler, self._checker
         while awaited := list(checker.awaited_jobs()):
-            near = self._view.snapshot.document.chunk_at(self._view.focus)
+            near = self.view.snapshot.document.chunk_at(self.view.focus)
             awaited.sort(key=lambda each: abs(each[0] - near))
             for done, (chunk, job) in enumerate(awaited):
                 progress.report(f"solving {done + 1} of {len(awaited)}")
@@ -168,7 +190,7 @@ class _Run:
 
     def _publish(self) -> None:
         self._has_news, self._published_at = False, time.monotonic()
-        self._scheduler.audience.publish(self._view)
+        self._scheduler.audience.publish(self.view)
 
     async def _in(
         self, pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any

@@ -1,11 +1,12 @@
 """Which accesses cannot touch the same bytes, by what they point into and by their metadata."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from typing import NamedTuple
 
 from lanelens.core.facts import Scope
 from lanelens.ir.entities import GlobalVariable
 from lanelens.ir.instructions import Call, Instruction
+from lanelens.ir.keywords import BINARY
 from lanelens.ir.metadata import (
     Metadata,
     MetadataRef,
@@ -31,6 +32,7 @@ class Root(NamedTuple):
 Roots = frozenset[Root]
 _UNKNOWN = Root("unknown")
 _ANY = Root("any")
+_NEVER_CAPTURE = BINARY | {"load", "getelementptr", "phi", "select", "icmp", "ret"}
 _PRIVATE = ("noalias", "alloca")
 
 
@@ -59,6 +61,7 @@ class Objects:
             self._escaped = {
                 root
                 for node in self._graph.nodes
+                if node.op not in _NEVER_CAPTURE
                 for pointer in self._captured(node)
                 if isinstance(pointer.type.scalar, PointerType)
                 for root in self.roots(pointer)
@@ -66,8 +69,6 @@ class Objects:
         return self._escaped
 
     def _captured(self, node: Node) -> Iterable[Node]:
-        if node.op in ("load", "getelementptr", "phi", "select", "icmp", "ret"):
-            return ()
         call = node.instruction
         if (
             node.op == "call"
@@ -115,6 +116,16 @@ class Objects:
         return _UNKNOWN
 
 
+class Escapes:
+    """`objects.escaped`, found only if it is asked about. Few pairs of accesses need it."""
+
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+
+    def __contains__(self, root: object) -> bool:
+        return root in self._objects.escaped
+
+
 def is_allocation(graph: LaneGraph, node: Node) -> bool:
     """Whether it is a call, such as one of `malloc`, that returns a new object."""
     call = node.instruction
@@ -130,16 +141,16 @@ def is_own_object(variable: GlobalVariable | None) -> bool:
     return variable is not None and variable.kind in ("global", "constant")
 
 
-def is_hidden(root: Root, escaped: set[Root]) -> bool:
+def is_hidden(root: Root, escaped: Container[Root]) -> bool:
     """Whether only pointers that are visibly based on it can reach the object."""
     return root.kind in _PRIVATE and root not in escaped and _ANY not in escaped
 
 
-def may_share_object(left: Roots, right: Roots, escaped: set[Root]) -> bool:
+def may_share_object(left: Roots, right: Roots, escaped: Container[Root]) -> bool:
     return any(_may_be_same(a, b, escaped) for a in left for b in right)
 
 
-def _may_be_same(a: Root, b: Root, escaped: set[Root]) -> bool:
+def _may_be_same(a: Root, b: Root, escaped: Container[Root]) -> bool:
     if a == b or _ANY in (a, b):
         return True
     if _UNKNOWN in (a, b):

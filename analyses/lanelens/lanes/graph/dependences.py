@@ -1,13 +1,20 @@
 """The memory edges of a lane graph, exact to the byte."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 from lanelens.ir.instructions import Block, Instruction
 from lanelens.ir.types import IntType, PointerType
-from lanelens.lanes.graph.alias import Objects, Root, TagReader, is_hidden, may_share_object
+from lanelens.lanes.graph.alias import (
+    Escapes,
+    Objects,
+    Root,
+    TagReader,
+    is_hidden,
+    may_share_object,
+)
 from lanelens.lanes.graph.builder import signed
 from lanelens.lanes.graph.nodes import LaneGraph, Node
 
@@ -197,10 +204,10 @@ class _Finder:
             if self._tags.of(a.instruction).excludes(self._tags.of(b.instruction)):
                 return False
             ours, theirs = objects.roots(a.address.base), objects.roots(b.address.base)
-            return may_share_object(ours, theirs, objects.escaped)
+            return may_share_object(ours, theirs, Escapes(objects))
         access, call = (a, b) if a.address else (b, a)
         touched = call.detail.writes | (call.detail.reads if _writes(access) else frozenset())
-        return reaches(objects, call, touched, objects.roots(access.args[0]), objects.escaped)
+        return reaches(objects, call, touched, objects.roots(access.args[0]), Escapes(objects))
 
 
 def reaches(
@@ -208,7 +215,7 @@ def reaches(
     call: Node,
     locations: frozenset[str],
     roots: frozenset[Root],
-    escaped: set[Root],
+    escaped: Container[Root],
 ) -> bool:
     """Whether a call that touches these kinds of location may touch one of `roots`."""
     if "other" in locations and not all(is_hidden(root, escaped) for root in roots):

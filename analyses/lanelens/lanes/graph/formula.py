@@ -104,16 +104,16 @@ class Formulas:
         if depth < 1 and node in self._steps:
             depth = 1
         node = self._through(node)
-        if (node, depth) not in self._texts:
-            name = name_of(node)
+        text = self._texts.get((node, depth))
+        if text is None:
             if depth == 0 and node.op == "load":
                 text = self._element(node, 0), _ATOM
             elif depth <= 0 and node.args:
-                text = name or "…", _ATOM
+                text = name_of(node) or "…", _ATOM
             else:
                 text = self._spelt(node, depth - 1)
             self._texts[node, depth] = text
-        return self._texts[node, depth]
+        return text
 
     def _operand(self, node: Node, depth: int, loosest: int = _CHOICE) -> str:
         text, binding = self._text(node, depth)

@@ -13,16 +13,24 @@ from lanelens.ir.values import Aggregate, Argument, Value
 from lanelens.lanes.graph import MAX_LANES, LaneGraph, lane_graph
 from lanelens.lanes.views.anylane import any_lane
 from lanelens.lanes.views.demand import Demand
+from lanelens.lanes.views.origins import Origins
 from lanelens.lanes.views.patterns import pattern_of
+from lanelens.lanes.views.poison import Poison
 from lanelens.lanes.views.runs import listed
 from lanelens.lanes.views.table import Tables
-from lanelens.lanes.views.wires import Wires, has_vectors
+from lanelens.lanes.views.wires import Wires, has_vectors, is_vector_code
 
 
 class _Subject(NamedTuple):
     value: Instruction | Argument
     span: Span
     lane: int | None = None
+
+
+def prepare(fn: FunctionFacts) -> None:
+    if is_vector_code(fn):
+        for facts in (Origins, Poison, Demand):
+            fn.derive(facts)
 
 
 def explain(fn: FunctionFacts, offset: int) -> Explanation | None:
