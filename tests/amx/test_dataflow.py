@@ -10,6 +10,7 @@ from support.text import rules
 BAD = config_bytes((17, 64))
 ALLOCATE = f"%l = alloca [64 x i8]\nstore {config_bytes((16, 64))}, ptr %l\n%rows = getelementptr i8, ptr %l, i64 48\n"
 SPOIL = "store i8 17, ptr %rows\n"
+MASKED = "call void @llvm.masked.store.v2i8.p0(<2 x i8> <i8 {}, i8 0>, ptr %rows, <2 x i1> {})"
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,8 @@ SPOIL = "store i8 17, ptr %rows\n"
         "store volatile i8 17, ptr %rows",
         "store i32 17, ptr %rows",
         "store <1 x i8> splat (i8 17), ptr %rows",
+        MASKED.format(17, "<i1 true, i1 false>"),
+        SPOIL + MASKED.format(16, "<i1 false, i1 true>"),
         "store { i8, [3 x i8] } { i8 17, [3 x i8] zeroinitializer }, ptr %rows",
         "call void @llvm.memset.p0.i64(ptr %rows, i8 17, i64 1, i1 false)",
         "call void @llvm.memcpy.p0.p0.i64(ptr %l, ptr @bad, i64 64, i1 false)",
@@ -53,6 +56,8 @@ def test_the_byte_is_known(writes):
         "br i1 %c, label %x, label %y\nx:\nstore i8 16, ptr %rows\nbr label %y\ny:",
         "store(0, %l, 0)",
         "store i8 undef, ptr %rows",
+        MASKED.format(16, "<i1 true, i1 false>"),
+        "%on = insertelement <2 x i1> zeroinitializer, i1 %c, i32 0\n" + MASKED.format(16, "%on"),
     ],
 )
 def test_the_byte_may_have_changed(afterwards):

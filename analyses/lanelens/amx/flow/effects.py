@@ -42,6 +42,8 @@ def run_intrinsic(machine: Machine, call: Call, name: str) -> Known | None:
         written = machine.frame.fn.note(call.span)
         cells = (Cell(0, size, Fill(byte & 0xFF), written),) if size and byte is not None else ()
         machine.write(machine.pointer(operands[0]), size, cells)
+    elif name.startswith("@llvm.masked.store.") and len(operands) >= 3:
+        machine.masked_store(call)
     elif family == "lifetime" and operands:
         region = machine.pointer(operands[-1]).region
         if region.storage is Storage.STACK and name.startswith("@llvm.lifetime.start"):

@@ -195,6 +195,19 @@ class Machine:
             self.run.escapes.keep(to.region, (value.region,))
         self.write(to, size, _as_cells(value, size or 0, self.frame.fn.note(store.span)))
 
+    def masked_store(self, store: Instruction) -> None:
+        """What -Os makes of a loop that fills a table. The mask is the last operand."""
+        vector, to, mask = store.operands[0], self.pointer(store.operands[1]), store.operands[-1]
+        size, count = self.run.constants.lane_size(vector.type), vector.type.fixed_lanes or 0
+        if size is None or to.offset is None or not 0 < count <= _MOST_LANES:
+            self.clobber(store)
+            return
+        cells = _as_cells(self.read(vector), size * count, self.frame.fn.note(store.span))
+        for lane in range(count):
+            if (is_on := as_unsigned(element_of(mask.value, lane))) != 0:
+                written = window(cells, lane * size, size) if is_on else ()
+                self.write(Pointer(to.region, to.offset + lane * size), size, written)
+
     def _address(self, address: GetElementPtr) -> Known | None:
         base, *indices = map(self.read, address.operands)
         if not isinstance(base, Pointer) or not isinstance(address.type, PointerType):
