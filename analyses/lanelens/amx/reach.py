@@ -8,6 +8,7 @@ from lanelens.core.facts import Scope
 from lanelens.core.world import World
 from lanelens.ir.module import Module
 from lanelens.ir.span import Span
+from lanelens.ir.spelling import usual_spelling
 
 _TILE = re.compile(r"@llvm\.x86\.(?:(?:ld|st)?tile|tdp|tcmm|tcvtrow|tmmul)")
 _CALLEE = re.compile(r'(@(?!llvm\.)(?:[-\w$.]+|"[^"\n]*"))\s*\(')
@@ -20,15 +21,20 @@ _MOST_CALLEES = 64
 
 
 def mentions_tiles(text: str) -> bool:
+    text = usual_spelling(text)
     return "x86_amx" in text or (PREFIX in text and _TILE.search(text) is not None)
 
 
 def reaches_tiles(scope: Scope, text: str) -> bool:
     if mentions_tiles(text):
         return True
-    if ("call " not in text and "invoke " not in text) or not scope.ask(_declares_tiles):
+    if ("call" not in text and "invoke" not in text) or not scope.ask(_declares_tiles):
         return False
-    return scope.ask(_leads_to_tiles, tuple(_CALLEE.findall(text)))
+    return scope.ask(_leads_to_tiles, _callees(text))
+
+
+def _callees(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_CALLEE.findall(usual_spelling(text))))
 
 
 def _declares_tiles(_: World, module: Module | None) -> bool:
@@ -52,4 +58,4 @@ def _leads_to_tiles(_: World, module: Module | None, callees: tuple[str, ...]) -
 @lru_cache(maxsize=1024)
 def _summary(chunk: str, span: Span) -> tuple[bool, tuple[str, ...]]:
     text = chunk[span.start : span.end]
-    return mentions_tiles(text), tuple(dict.fromkeys(_CALLEE.findall(text)))
+    return mentions_tiles(text), _callees(text)

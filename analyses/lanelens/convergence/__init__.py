@@ -31,7 +31,7 @@ def _wants(scope: Scope, name: str, text: str) -> bool:
     callees = dict.fromkeys(map(canonical, _CALLEE.findall(text)))
     return (
         "convergent" in text
-        or (" asm " in text and "#" in text)
+        or ("asm" in text and "#" in text)
         or any(callee_reason(scope, each) for each in callees if each != name)
     )
 

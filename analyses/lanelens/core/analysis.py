@@ -133,6 +133,7 @@ class Analysis:
     """Given a function's name and text, whether a rule, lens or comparison could concern it.
 
     It runs on every function of a file, and one that nothing wants may never be parsed.
+    The text is in its `usual_spelling`, but may have any spacing.
     """
     rules: Sequence[Rule] = ()
     explain: Callable[[FunctionFacts, int], Explanation | None] = lambda _fn, _offset: None

@@ -17,6 +17,7 @@ from lanelens.ir.parser import Parsed
 from lanelens.ir.parser.cursor import MAX_NESTING
 from lanelens.ir.sections import SectionKind
 from lanelens.ir.span import Span
+from lanelens.ir.spelling import usual_spelling
 from lanelens.snapshot.registry import ANALYSES, INTERNAL
 from lanelens.syntax.check import SyntaxCheck
 
@@ -50,7 +51,7 @@ def is_enabled(rule: Rule, settings: Settings) -> bool:
 def wanting(scope: Scope, chunk: Chunk, definition: Definition) -> list[Analysis]:
     if not definition.has_body:
         return []
-    text = chunk.text[definition.start : definition.end]
+    text = usual_spelling(chunk.text[definition.start : definition.end])
     return [each for each in ANALYSES if each.wants(scope, definition.name, text)]
 
 

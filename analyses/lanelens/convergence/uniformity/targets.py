@@ -8,6 +8,7 @@ from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import AggregateAccess, Call, Instruction, MemoryAccess
 from lanelens.ir.metadata import Metadata, MetadataRef, MetadataString, MetadataTuple, MetadataValue
 from lanelens.ir.names import plain
+from lanelens.ir.spelling import usual_spelling
 from lanelens.ir.types import I1, METADATA, PointerType
 from lanelens.ir.values import Argument, GlobalRef, InlineAsm, Value
 
@@ -42,10 +43,11 @@ class Model(Protocol):
 
 def model_for(fn: FunctionFacts) -> Model | None:
     """Without a triple, a calling convention or an intrinsic tells the target."""
-    arch, text = fn.scope.target.arch, fn.function.text
-    if arch == "amdgcn" or (not arch and (" amdgpu_" in text or "@llvm.amdgcn." in text)):
+    arch = fn.scope.target.arch
+    words = "" if arch else " ".join(usual_spelling(fn.function.text).split())
+    if arch == "amdgcn" or " amdgpu_" in words or "@llvm.amdgcn." in words:
         return Amdgcn(fn)
-    if arch.startswith("nvptx") or (not arch and (" ptx_" in text or "@llvm.nvvm." in text)):
+    if arch.startswith("nvptx") or " ptx_" in words or "@llvm.nvvm." in words:
         return Nvptx(fn)
     return None
 
