@@ -35,7 +35,7 @@ def colours(snapshot: Snapshot, span: Span) -> Iterator[Coloured]:
             if module is None or not definition.span.shifted(base).overlaps(span):
                 continue
             function = function_in(module, chunk, definition)
-            for mention in mentions_in(module, chunk, definition, base):
+            for mention in mentions_in(module, chunk, definition, base, near=span):
                 if mention.span.overlaps(span) and (
                     kind := _classify(module, function, mention.symbol)
                 ):

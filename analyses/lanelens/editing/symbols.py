@@ -5,7 +5,7 @@ tokens cannot: whether `%x` is a type or a local.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -64,11 +64,20 @@ def function_in(module: Module, chunk: Chunk, definition: Definition) -> Functio
 
 
 def mentions_in(
-    module: Module, chunk: Chunk, definition: Definition, base: int, near: int | None = None
+    module: Module,
+    chunk: Chunk,
+    definition: Definition,
+    base: int,
+    *,
+    near: Span | None = None,
+    names: Container[str] | None = None,
 ) -> Iterator[Mention]:
-    """In text order, with `base` added to their spans. With `near`, only those around there."""
+    """In text order, with `base` added to their spans.
+
+    `near` and `names` save time: mentions far from the one, or not of the other, may be left out.
+    """
     function = function_in(module, chunk, definition)
-    read = definition.span if near is None else _around(near - base, definition, function)
+    read = _around(near.shifted(-base), definition, function) if near else definition.span
     texts, starts, ends = tokenize(chunk.text, *read)
     types: set[int] = set()
     defined = {definition.name_start}
@@ -80,6 +89,8 @@ def mentions_in(
         defined |= {each.start for each in function.instructions if each.name_end}
     for at, token in enumerate(texts):
         if not token or (token[0] not in _SIGILS and starts[at] not in labels):
+            continue
+        if names is not None and starts[at] not in labels and canonical(token) not in names:
             continue
         span = Span(base + starts[at], base + ends[at])
         is_first = starts[at] == definition.start
@@ -105,12 +116,12 @@ def mentions_in(
             yield Mention(Symbol(name, owner), span, is_definition)
 
 
-def _around(offset: int, definition: Definition, function: Function | None) -> Span:
-    """From the start of one instruction to that of the next, where no token can be cut."""
+def _around(span: Span, definition: Definition, function: Function | None) -> Span:
+    """Widened to the starts of instructions, where no token can be cut."""
     instructions = function.instructions if function else []
-    after = bisect_right(instructions, offset, key=lambda each: each.start)
+    first, after = (bisect_right(instructions, at, key=lambda each: each.start) for at in span)
     return Span(
-        instructions[after - 1].start if after else definition.start,
+        instructions[first - 1].start if first else definition.start,
         instructions[after].start if after < len(instructions) else definition.end,
     )
 
@@ -136,7 +147,7 @@ def symbol_at(snapshot: Snapshot, offset: int) -> Found | None:
         mention
         for definition in chunk.definitions
         if definition.span.touches(offset - base)
-        for mention in mentions_in(module, chunk, definition, base, offset)
+        for mention in mentions_in(module, chunk, definition, base, near=Span(offset, offset))
         if mention.span.touches(offset)
     ]
     return Found(snapshot, module, touched[-1], index) if touched else None
@@ -152,6 +163,7 @@ def mentions_of(
 ) -> Iterator[Mention]:
     """The symbols are one global or locals of one function, of which chunk `home` mentions some."""
     document, example = snapshot.document, next(iter(symbols))
+    names = {each.name for each in symbols}
     for index in within or module.section.chunks:
         chunk = document.chunks[index]
         if index not in module.section.chunks:
@@ -163,7 +175,7 @@ def mentions_of(
             may_mention = is_owner or any(word in chunk.text for word in _NAMES_A_BLOCK)
         for definition in chunk.definitions if may_mention else ():
             if example.function or _may_spell(chunk.text[slice(*definition.span)], example.name):
-                found = mentions_in(module, chunk, definition, document.starts[index])
+                found = mentions_in(module, chunk, definition, document.starts[index], names=names)
                 yield from (each for each in found if each.symbol in symbols)
 
 

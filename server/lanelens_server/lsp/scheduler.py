@@ -66,6 +66,10 @@ class Scheduler:
         self.stop(view.uri)
         self._runs[view.uri] = _Run(self, view, is_edit=is_edit)
 
+    async def edits_checked(self) -> None:
+        """Waits until stage 1 is over for every edit so far."""
+        await asyncio.wrap_future(self.urgent.submit(lambda: None))
+
     def look_at(self, view: View, span: Span) -> None:
         """Takes note of what the editor shows. Any thread may call it."""
         if (run := self._runs.get(view.uri)) and run.view is view:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 from lsprotocol import types as lsp
@@ -17,6 +17,7 @@ from lanelens_server.lsp.configuration import Configuration
 from lanelens_server.lsp.diagnostics import diagnostics
 from lanelens_server.lsp.progress import Progress
 from lanelens_server.lsp.protocol import Protocol
+from lanelens_server.lsp.routine import outdated, routine_queues
 from lanelens_server.lsp.scheduler import Scheduler
 from lanelens_server.lsp.scratch import Scratch
 from lanelens_server.lsp.store import View
@@ -24,6 +25,8 @@ from lanelens_server.version import version
 
 Result = TypeVar("Result")
 Handler = Callable[["Server", View, Any], object]
+
+_DECLINED = (lsp.LSPErrorCodes.RequestFailed, lsp.LSPErrorCodes.ContentModified)
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +40,7 @@ class Server(LanguageServer):
         self.scratch = Scratch()
         self.has_client_commands = False
         self._requests = ThreadPoolExecutor(8, "request")
+        self._routine = routine_queues()
 
     @property
     def was_shut_down(self) -> bool:
@@ -56,21 +60,28 @@ class Server(LanguageServer):
 
     def on_request(self, method: str, handler: Handler, options: object = None) -> None:
         """Answers a request about one file in a thread, from the version current on arrival."""
+        queue = self._routine.get(method)
 
         async def answer(params: Any) -> object:
             about = getattr(params, "text_document", None) or params.item
             view = self.views.get(about.uri)
-            return view and await self.in_thread(respond, view, params)
+            if view and queue:
+                await self.scheduler.edits_checked()
+            return view and await self.in_thread(respond, view, params, pool=queue)
 
         def respond(view: View, params: Any) -> object:
+            if queue and self.views.get(view.uri, view).version != view.version:
+                raise outdated()
             return cast("Protocol", self.protocol).to_json(handler(self, view, params))
 
         self.feature(method, options)(answer)
 
-    async def in_thread(self, work: Callable[..., Result], *arguments: object) -> Result:
+    async def in_thread(
+        self, work: Callable[..., Result], *arguments: object, pool: Executor | None = None
+    ) -> Result:
         try:
             return await asyncio.get_running_loop().run_in_executor(
-                self._requests, work, *arguments
+                pool or self._requests, work, *arguments
             )
         except RequestError as error:
             raise failure(str(error)) from None
@@ -109,7 +120,7 @@ class Server(LanguageServer):
         """pygls would show each in a pop-up. They belong in the log, which has them already."""
         if isinstance(error, json.JSONDecodeError | UnicodeDecodeError):
             cast("Protocol", self.protocol).refuse(None, lsp.ErrorCodes.ParseError, str(error))
-        elif getattr(error, "code", None) != lsp.LSPErrorCodes.RequestFailed:
+        elif getattr(error, "code", None) not in _DECLINED:
             _log.error("%s %s", error, getattr(error, "data", None) or "")
 
     def shutdown(self) -> None:
@@ -123,5 +134,5 @@ def failure(message: str) -> JsonRpcException:
 def is_worth_logging(record: logging.LogRecord) -> bool:
     """A declined request and a late cancellation are routine, whatever pygls thinks."""
     error = record.exc_info[1] if record.exc_info else None
-    is_declined = getattr(error, "code", None) == lsp.LSPErrorCodes.RequestFailed
+    is_declined = getattr(error, "code", None) in _DECLINED
     return not is_declined and "unknown message id" not in str(record.msg)
