@@ -21,6 +21,15 @@ from typing import Any
 import psutil
 
 URI = "untitled:benchmark"
+ROUTINE = (
+    "codeAction",
+    "codeLens",
+    "documentHighlight",
+    "documentSymbol",
+    "foldingRange",
+    "inlayHint",
+    "semanticTokens/range",
+)
 Message = dict[str, Any]
 
 
@@ -101,13 +110,27 @@ class Editor:
             "textDocument/didChange", {"textDocument": document, "contentChanges": [change]}
         )
 
-    def keystrokes(self, gap: float) -> list[float]:
+    def ask_as_vs_code(self, line: int) -> None:
+        """Sends what VS Code does after an edit, and waits for no answer."""
+        start, end = ({"line": line + step, "character": 0} for step in (-40, 40))
+        params = {
+            "textDocument": {"uri": URI},
+            "position": {"line": line, "character": 4},
+            "range": {"start": start, "end": end},
+            "context": {"diagnostics": []},
+        }
+        for method in ROUTINE:
+            self.send(f"textDocument/{method}", params, id=f"{method} {self.version}")
+
+    def keystrokes(self, gap: float, *, with_requests: bool = False) -> list[float]:
         times = []
         for stroke in range(15):
             line = len(self.lines) // 400 * 200 + 50 + stroke
             for text in ("x", ""):
                 started = self.type(line, text)
                 times.append(self.wait(started, partial(self.is_published, count=len(text))))
+                if with_requests:
+                    self.ask_as_vs_code(line)
                 time.sleep(gap)
         return times
 
@@ -133,11 +156,14 @@ def many_functions(size: int) -> None:
     with quiet.server:
         quiet.open()
         settled = quiet.settle()
+        time.sleep(3)
+        busy = quiet.keystrokes(0.3, with_requests=True)
         quiet.server.kill()
     print(
         f"{size:9,} lines: first diagnostics {opened:5.0f} ms, whole first pass {settled:4.1f} s, "
         f"keystroke {statistics.median(burst):4.1f} ms back to back, "
         f"{statistics.median(paced):4.1f} ms (worst {max(paced):3.0f}) at 10 a second, "
+        f"{statistics.median(busy):4.1f} ms (worst {max(busy):3.0f}) amid requests, "
         f"peak {max(editor.peak, quiet.peak) >> 20} MB"
     )
 
@@ -148,6 +174,7 @@ def one_function(size: int) -> None:
         editor.open()
         editor.settle()
         edits = editor.keystrokes(0.1)
+        busy = editor.keystrokes(0.3, with_requests=True)
         hovers = []
         for text in ("x", "") * 5:
             editor.type(size // 2, text)
@@ -158,7 +185,8 @@ def one_function(size: int) -> None:
         editor.server.kill()
     print(
         f"one {size:,}-line function: keystroke {statistics.median(edits):.0f} ms (worst "
-        f"{max(edits):.0f}); a hover elsewhere meanwhile {statistics.median(hovers):.0f} ms"
+        f"{max(edits):.0f}), {statistics.median(busy):.0f} ms (worst {max(busy):.0f}) amid "
+        f"requests; a hover elsewhere meanwhile {statistics.median(hovers):.0f} ms"
     )
 
 

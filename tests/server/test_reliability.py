@@ -165,6 +165,32 @@ def test_malformed_requests_get_an_error_and_the_server_goes_on(wire):
     assert wire.process.wait(PATIENCE) == 0
 
 
+def test_routine_requests_about_old_text_are_dropped_and_the_others_answered(wire):
+    body = "".join(f"  %v{n} = add i32 %n, {n}\n" for n in range(3000))
+    wire.start(f"define void @f(i32 %n) {{\n{body}  ret void\n}}")
+    here = {"textDocument": {"uri": "untitled:a"}, "position": {"line": 1, "character": 3}}
+    start, messages = {"line": 1, "character": 0}, []
+    for version in range(2, 12):
+        change = {"range": {"start": start, "end": start}, "text": " "}
+        document = {"uri": "untitled:a", "version": version}
+        params = {"textDocument": document, "contentChanges": [change]}
+        messages.append({"method": "textDocument/didChange", "params": params})
+        messages += [
+            {"id": f"{method} {version}", "method": f"textDocument/{method}", "params": here}
+            for method in ("documentSymbol", "hover")
+        ]
+    for each in messages:
+        wire.send(each)
+    answers = {}
+    while len(answers) < 20:
+        if "method" not in (message := wire.receive()):
+            answers[message["id"]] = message
+    assert answers["documentSymbol 11"]["result"][0]["name"] == "@f"
+    failed = {name: each["error"]["code"] for name, each in answers.items() if "error" in each}
+    assert set(failed.values()) == {lsp.LSPErrorCodes.ContentModified}
+    assert all(name.startswith("documentSymbol") for name in failed)
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):

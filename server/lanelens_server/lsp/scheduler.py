@@ -38,6 +38,7 @@ _BREATH_SECONDS = 0.02
 _PAUSE_SECONDS = 0.15
 _PAUSE_PER_CHARACTER = 2e-8
 _PUBLISH_EVERY_SECONDS = 0.25
+_IDLE_SECONDS = 1.0
 _LARGE_FUNCTION = 100_000
 _GRACE_SECONDS = 0.5
 """How long a stale call may go on. Most end sooner, and a new worker costs more than that."""
@@ -119,6 +120,7 @@ class _Run:
                 self._scheduler.urgent.submit(gc.collect)
             if self.view.snapshot.refusal is None:
                 await self._the_rest()
+                await _collect_when_idle()
         except Exception:  # noqa: BLE001 - the next edit starts another run.
             _log.exception("checking %s failed", self.view.uri)
 
@@ -203,3 +205,10 @@ class _Run:
             return await self._loop.run_in_executor(pool, work, *arguments)
         except CancelledError:
             raise asyncio.CancelledError from None
+
+
+async def _collect_when_idle() -> None:
+    """A first pass leaves up to a second's worth of garbage. Python would wait for a keystroke."""
+    await asyncio.sleep(_IDLE_SECONDS)
+    if gc.get_count()[2] >= gc.get_threshold()[2] // 3:
+        gc.collect()
