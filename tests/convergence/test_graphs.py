@@ -66,6 +66,14 @@ def test_entry_guarantees_what_an_anchor_only_allows():
     assert (average.certainty, append.certainty) == (Certainty.GUARANTEED, Certainty.ASSUMED)
 
 
+def test_the_paths_that_a_drawing_reports_draw_the_same_picture():
+    subject = Snapshot(example("convergence/break-block"))
+    inside = subject.text.index("br i1")
+    chosen = subject.graph(inside, "threads")
+    assert subject.graph(inside, "threads", paths=chosen.paths) == chosen
+    assert subject.graph(inside, "threads", paths=chosen.paths[:1]).dot != chosen.dot
+
+
 def test_default_paths_are_walks_and_no_thread_joins_an_instance_twice():
     for rng in seeded(150, 3000):
         text = token_function(rng, damage=rng.randrange(2))

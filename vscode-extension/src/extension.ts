@@ -6,6 +6,8 @@ import { Reports } from "./commands/reports";
 import { findTarget, placeOf } from "./commands/target";
 import { currentEditor } from "./documents";
 import { messageOf } from "./errors";
+import { newFrame, VIEW_TYPE } from "./graph/frame";
+import type { Choices } from "./graph/messages";
 import { GraphPanel } from "./graph/panel";
 import type { Place, ReportName } from "./protocol";
 import { Server } from "./server/server";
@@ -38,10 +40,16 @@ export function activate(context: vscode.ExtensionContext): void {
   const comparisons = new Comparisons(server, pages, log);
   let panel: GraphPanel | undefined;
 
+  const openPanel = (frame: vscode.WebviewPanel) =>
+    (panel = new GraphPanel(frame, context.extensionUri, server, () => (panel = undefined)));
+  const restorePanel = (frame: vscode.WebviewPanel, saved: Choices | undefined) => {
+    if (panel) frame.dispose();
+    else openPanel(frame).restore(saved?.kind);
+    return Promise.resolve();
+  };
   const showGraph = async (given?: Partial<Place> & { kind?: string }) => {
     const target = await findTarget(server, given);
-    panel ??= new GraphPanel(context.extensionUri, server, () => (panel = undefined));
-    panel.show(target, given?.kind);
+    (panel ?? openPanel(newFrame())).show(target, given?.kind);
   };
   const chooseGraph = async () => {
     const place = placeOf(await findTarget(server));
@@ -78,6 +86,9 @@ export function activate(context: vscode.ExtensionContext): void {
     pages,
     comparisons,
     showStatus(server),
+    vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+      deserializeWebviewPanel: restorePanel,
+    }),
     ...Object.entries(commands).map(([name, run]) => register(name, run)),
   );
   active = server;

@@ -38,6 +38,7 @@ export interface Graph {
   function: string;
   version: number;
   truncated: boolean;
+  paths: string[][];
 }
 
 export interface Comparison {

@@ -1,13 +1,16 @@
 /** The graph panel's page: it draws what the extension sends, and handles the mouse and the keys. */
 
-import type { Drawing, Format, FromPage, ToPage } from "../src/graph/messages";
+import type { Choices, Drawing, Format, FromPage, ToPage } from "../src/graph/messages";
 import { canvas, onChoice, onClick, say, search, showCaption, showControls } from "./controls";
 import { Layout } from "./layout";
 import { Picture } from "./picture";
 import { nodeOf } from "./trace";
 import { Viewport } from "./viewport";
 
-declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
+declare function acquireVsCodeApi(): {
+  postMessage(message: FromPage): void;
+  setState(state: Choices): void;
+};
 
 const ZOOM_STEP = 1.25;
 const PAN_PIXELS = 60;
@@ -169,6 +172,7 @@ addEventListener("message", ({ data: message }: MessageEvent<ToPage>) => {
   switch (message.type) {
     case "controls":
       showControls(message);
+      extension.setState({ kind: message.choices.kind });
       break;
     case "draw":
       draw(message.drawing);

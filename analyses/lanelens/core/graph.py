@@ -76,6 +76,8 @@ class Graph:
     legend: list[tuple[Tone, str]] = field(default_factory=list)
     truncated: bool = False
     """Set by a builder that has itself left something out."""
+    paths: Sequence[Sequence[str]] = ()
+    """For `threads`: the blocks of each thread that is drawn."""
 
     def add(self, node: Node) -> Node:
         self.nodes.append(node)

@@ -42,6 +42,8 @@ class Drawing:
     """For nodes and lanes, by id: the `focus` argument that selects it."""
     truncated: bool
     function: str
+    paths: Sequence[Sequence[str]] = ()
+    """For `threads`: the blocks of each thread, as the `paths` argument takes them."""
 
 
 class Snapshot:
@@ -152,10 +154,12 @@ class Snapshot:
         if depth is not None and depth < 0:
             raise RequestError("the depth cannot be negative")
         subject = self.subjects(waits=True).require(function)
-        dot = write_dot(GRAPHS[kind].build(subject.fn, GraphRequest(focus, depth, paths)))
+        graph = GRAPHS[kind].build(subject.fn, GraphRequest(focus, depth, paths))
+        dot = write_dot(graph)
         places = {name: self.place(subject.chunk, note) for name, note in dot.places.items()}
         nodes = {name: place.span for name, place in places.items() if place and not place.path}
-        return Drawing(dot.text, nodes, dot.focus, dot.truncated, subject.fn.function.name)
+        name = subject.fn.function.name
+        return Drawing(dot.text, nodes, dot.focus, dot.truncated, name, graph.paths)
 
     @cached_property
     def refusal(self) -> Shown | None:

@@ -65,6 +65,7 @@ async def _graph(server: Server, arguments: Arguments, _: Token) -> Record:
         "function": plain(drawing.function),
         "version": view.version,
         "truncated": drawing.truncated,
+        "paths": drawing.paths,
     }
 
 

@@ -14,3 +14,7 @@ export function parsePaths(text: string): string[][] | undefined {
     .map((blocks) => blocks.map((block) => block.replace(/^%?"(.*)"$|^%/, "$1")));
   return paths.length > 0 ? paths : undefined;
 }
+
+export function writePaths(paths: string[][]): string {
+  return paths.map((path) => path.map((block) => block.replace(/^%/, "")).join(" ")).join("\n");
+}

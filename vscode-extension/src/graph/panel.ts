@@ -6,7 +6,6 @@
  * more. The page lays the picture out and handles the mouse and the keys.
  */
 
-import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import type { Range } from "vscode-languageclient";
 import { placeOf, type Target } from "../commands/target";
@@ -14,9 +13,9 @@ import { folderOf, isServed, nearestDefinition } from "../documents";
 import { messageOf } from "../errors";
 import type { Graph, GraphKinds } from "../protocol";
 import { isRefusal, type Server } from "../server/server";
-import { chooseKind, parsePaths } from "./choices";
+import { chooseKind, parsePaths, writePaths } from "./choices";
+import { loadPage } from "./frame";
 import type { Choices, Format, FromPage, ToPage } from "./messages";
-import page from "./page.html";
 import { contains, moved, movedRange, nodesAt } from "./places";
 
 const TYPING_PAUSE_MILLISECONDS = 120;
@@ -43,7 +42,6 @@ function nodesUnder({ document, range, nodes }: Shown, cursor: vscode.Position):
 }
 
 export class GraphPanel {
-  private readonly panel: vscode.WebviewPanel;
   private target: Target | undefined;
   private shown: Shown | undefined;
   private choices: Choices = {};
@@ -58,25 +56,15 @@ export class GraphPanel {
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
+    private readonly panel: vscode.WebviewPanel,
     extensionUri: vscode.Uri,
     private readonly server: Server,
     onClose: () => void,
   ) {
-    const assets = vscode.Uri.joinPath(extensionUri, "dist", "webview");
-    this.panel = vscode.window.createWebviewPanel(
-      "lanelens.graph",
-      "Graph",
-      { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true },
-      { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [assets] },
-    );
-    this.panel.iconPath = vscode.Uri.joinPath(extensionUri, "media", "icon.svg");
-    const { webview } = this.panel;
-    webview.html = page
-      .replaceAll("{{assets}}", webview.asWebviewUri(assets).toString())
-      .replaceAll("{{source}}", webview.cspSource)
-      .replaceAll("{{nonce}}", randomUUID());
+    loadPage(panel, extensionUri);
     const listeners = vscode.Disposable.from(
-      webview.onDidReceiveMessage((message: FromPage) => this.receive(message)),
+      panel.webview.onDidReceiveMessage((message: FromPage) => this.receive(message)),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.findEditor()),
       this.panel.onDidChangeViewState(() => this.drain()),
       server.onDidStart(() => this.refresh()),
       vscode.window.onDidChangeActiveTextEditor((editor) => this.follow(editor)),
@@ -100,6 +88,12 @@ export class GraphPanel {
     this.chosenFor = "";
     this.panel.reveal(undefined, true);
     this.choose({ kind: kind ?? this.choices.kind });
+  }
+
+  /** After the window has reloaded. */
+  restore(kind: string | undefined): void {
+    this.choices = { kind };
+    this.findEditor();
   }
 
   export(format: Format): void {
@@ -128,6 +122,14 @@ export class GraphPanel {
     const isOtherKind = choices.kind !== this.choices.kind;
     this.choices = isOtherKind ? { ...choices, focus: "" } : choices;
     this.isAskedFor = true;
+    this.refresh();
+  }
+
+  /** A restored panel has no target, and may be back before the editor beside it is. */
+  private findEditor(): void {
+    const editor = vscode.window.visibleTextEditors.find((each) => isServed(each.document));
+    if (this.target || !editor) return;
+    this.target = { document: editor.document, position: editor.selection.active };
     this.refresh();
   }
 
@@ -228,10 +230,21 @@ export class GraphPanel {
     this.chosenFor = subject;
     const offered = offer.kinds.map((each) => each.name);
     const kind = chooseKind(offered, this.choices.kind);
-    const controls = () =>
-      this.post({ type: "controls", kinds: offer.kinds, choices: { ...this.choices, kind } });
     if (!kind) throw new Error(`No graph applies to @${offer.function}.`);
-    const graph = await this.fetch(target, kind).finally(controls);
+    let graph: Graph | undefined;
+    try {
+      graph = await this.fetch(target, kind);
+    } finally {
+      // Until the user writes paths, the box shows those that the server chose.
+      const paths = this.choices.paths?.trim()
+        ? this.choices.paths
+        : writePaths(graph?.paths ?? []);
+      this.post({
+        type: "controls",
+        kinds: offer.kinds,
+        choices: { ...this.choices, kind, paths },
+      });
+    }
     if (document.version !== version || this.isClosed) return; // The edit has asked for another.
 
     const nodes = new Map(Object.entries(graph.nodes));

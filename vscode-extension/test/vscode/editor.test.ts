@@ -73,6 +73,15 @@ suite("in VS Code", { skip }, () => {
     });
   });
 
+  step("registers are measured for the GPU that the user names", async (ui) => {
+    await ui.open("phi.ll");
+    await ui.run("LaneLens: Measure Registers for GPU…");
+    await ui.page.getByText("The GPU to compile for").first().waitFor();
+    await ui.page.locator(".quick-input-box input").fill("gfx1100");
+    await ui.page.keyboard.press("Enter");
+    await ui.webview("body:has-text('gfx1100') table:has-text('VGPR')");
+  });
+
   step("lanelens.toml counts until the user sets the same thing", async (ui) => {
     const file = join(code().folder, "lanelens.toml");
     await ui.open("phi.ll");
@@ -111,6 +120,8 @@ suite("in VS Code", { skip }, () => {
     await ui.expectSquiggles("error");
     await ui.replace("<i32 ‸1, i32 0>", 1, "0");
     await ui.expectSquiggles("error", "%swapped = shufflevector");
+    await ui.run("LaneLens: Stop Comparing with Scalar File");
+    await ui.expectSquiggles("error");
   });
 
   step("a server that cannot start is reported, until the setting is corrected", async (ui) => {
@@ -220,9 +231,19 @@ suite("in VS Code", { skip }, () => {
     const panel = await ui.showGraph("threads.ll", "br i1", "threads");
     const nodes = () => panel.locator("g.node").count();
     const before = await nodes();
+    assert.match(await panel.locator("#paths").inputValue(), /^entry loop exit\nentry loop loop/);
     await panel.locator("#paths").fill("entry nowhere");
     await panel.locator("#stale", { hasText: "nowhere" }).waitFor();
     await panel.locator("#paths").fill(`entry ${"loop ".repeat(9)}exit\nentry loop exit`);
     await eventually(async () => assert.ok((await nodes()) > before));
+  });
+
+  step("the panel comes back with its kind when the window reloads", async (ui) => {
+    await ui.showGraph("threads.ll", "br i1", "threads");
+    const reloaded = ui.page.waitForEvent("load");
+    await ui.run("Developer: Reload Window");
+    await reloaded;
+    const panel = await ui.webview("#canvas g.node");
+    assert.equal(await panel.locator("#kind").inputValue(), "threads");
   });
 });

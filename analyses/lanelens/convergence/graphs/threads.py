@@ -30,8 +30,10 @@ def build(fn: FunctionFacts, request: GraphRequest) -> Graph:
     paths = given_paths(fn, request.paths) if request.paths else default_paths(fn)
     graph = Graph(f"Which threads meet in {fn.function.name}")
     graph.truncated = any(len(path) > MAX_STEPS for path in paths)
+    paths = [path[:MAX_STEPS] for path in paths]
+    graph.paths = [[block.name for block in path] for path in paths]
     nodes: dict[Instance, Node] = {}
-    for thread, trace in enumerate(simulate(fn, [path[:MAX_STEPS] for path in paths])):
+    for thread, trace in enumerate(simulate(fn, paths)):
         _draw_thread(fn, graph, nodes, thread, trace)
     certainties = sorted({each.certainty for each in nodes})
     graph.legend = [_MEANINGS[each] for each in certainties]
