@@ -264,3 +264,21 @@ def test_alignment_is_not_judged_by_another_commands_target():
     """
     assert rows(text) == [("f", "f (X64)", "unknown")]
     assert rows(text.replace("align 8", "align 16")) == [("f", "f (X64)", "mismatch")]
+
+
+@pytest.mark.parametrize(
+    ("number", "register", "verdict", "assumptions"),
+    [(0, "sp", "equivalent", 0), (5, "sp", "equivalent", 1), (0, "fp", "unknown", 0)],
+)
+def test_metadata_operands_of_two_files_match_by_content(number, register, verdict, assumptions):
+    def module(number, register):
+        return f"""
+            define i64 @f() {{
+              %r = call i64 @llvm.read_volatile_register.i64(metadata !{number})
+              ret i64 %r
+            }}
+            !{number} = !{{!"{register}"}}
+        """
+
+    [row] = Snapshot(module(number, register), scalar=Snapshot(module(0, "sp"))).compare()
+    assert (row.verdict, len(row.assumptions)) == (verdict, assumptions)

@@ -50,6 +50,20 @@ CASES = {
     "tbaa": "i32 (ptr %p, ptr %q) => store i32 1, ptr %p, !tbaa «!5|!6»; %r = load i32, ptr %q, !tbaa !4; ret i32 %r => %r = load i32, ptr %q; store i32 1, ptr %p; ret i32 %r",
     "scopes": "i32 (ptr %p, ptr %q) => store i32 1, ptr %p, !alias.scope !9; %r = load i32, ptr %q«, !noalias !9|»; ret i32 %r => %r = load i32, ptr %q; store i32 1, ptr %p; ret i32 %r",
     "tbaa added": "i32 (ptr %p, ptr %q) => store i32 1, ptr %p; %r = load i32, ptr %q; ret i32 %r => store i32 1, ptr %p, !tbaa «!6|!5»; %r = load i32, ptr %q, !tbaa !4; ret i32 %r",
+    "tbaa of each access to one place": "i32 (ptr %p, ptr %q) => %a = load i32, ptr %p, !tbaa «!6|!5»; store i32 1, ptr %p, !tbaa «!5|!6»; %r = load i32, ptr %q, !tbaa !4; ret i32 %r => %r = load i32, ptr %q; store i32 1, ptr %p; ret i32 %r",
+    "tbaa of a later store": "i32 (ptr %p, ptr %q) => store i32 1, ptr %p, !tbaa «!5|!6»; %r = load i32, ptr %q, !tbaa !4; store i32 2, ptr %p, !tbaa !6; ret i32 %r => %r = load i32, ptr %q; store i32 1, ptr %p; store i32 2, ptr %p; ret i32 %r",
+    **{
+        f"fields {name}": f"i32 (ptr %p, i64 %i, i64 %j) => {fields}; store i32 1, ptr %a; %r = load i32, ptr %b, align 1; ret i32 %r => {fields}; %r = load i32, ptr %b, align 1; store i32 1, ptr %a; ret i32 %r"
+        for name, size, offset in [
+            ("that differ", "16", "«4|16»"),
+            ("that overlap the next element", "16", "«12|13»"),
+            ("that overlap their neighbour", "16", "«4|3»"),
+            ("of elements of two sizes", "«8|4»", "4"),
+        ]
+        for fields in [
+            f"%a = getelementptr [16 x i8], ptr %p, i64 %i; %e = getelementptr [{size} x i8], ptr %p, i64 %j; %b = getelementptr i8, ptr %e, i64 {offset}"
+        ]
+    },
     "escaped alloca": "i32 (ptr %p) => %a = alloca i32; store i32 1, ptr %a; call void @«effect()|touch(ptr %a)»; %r = load i32, ptr %a; ret i32 %r => %a = alloca i32; store i32 1, ptr %a; call void @«effect()|touch(ptr %a)»; ret i32 1",
     "pointer kept in memory": "i32 (ptr noalias %p, ptr noalias %s) => store ptr «@g|%p», ptr %s; %q = load ptr, ptr %s; store i32 1, ptr %q; %r = load i32, ptr %p; ret i32 %r => %r = load i32, ptr %p; store ptr «@g|%p», ptr %s; %q = load ptr, ptr %s; store i32 1, ptr %q; ret i32 %r",
     "new object": "i32 (ptr %p) => %m = call ptr @malloc(i64 4); store i32 1, ptr «%m|%p»; %r = load i32, ptr %p; ret i32 %r => %m = call ptr @malloc(i64 4); %r = load i32, ptr %p; store i32 1, ptr «%m|%p»; ret i32 %r",

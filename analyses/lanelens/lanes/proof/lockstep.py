@@ -8,7 +8,7 @@ from lanelens.ir.instructions import Block
 from lanelens.lanes.graph.alias import Objects
 from lanelens.lanes.graph.nodes import LaneGraph, Node
 from lanelens.lanes.proof.algebra import Algebra
-from lanelens.lanes.proof.calls import alias_claims
+from lanelens.lanes.proof.calls import RENUMBERED, alias_claims, is_renumbered
 from lanelens.lanes.proof.context import Context, Gap, Obligation, Strategy
 from lanelens.lanes.proof.matching import Matcher
 from lanelens.lanes.proof.memory import Ledger
@@ -227,6 +227,9 @@ class _Walk:
             if gap := _difference(ours, theirs, first, second):
                 gaps.append(gap)
                 return
+            calls = ours.node.instruction, theirs.node.instruction
+            if calls[0] and calls[1] and is_renumbered(calls[0], calls[1]):
+                self._context.assumptions[RENUMBERED] = None
             needed |= theirs.visible
             self._paired[theirs.node] = ours.node
             for a, b in zip(ours.operands, theirs.operands, strict=True):

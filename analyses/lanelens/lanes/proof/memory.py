@@ -13,9 +13,11 @@ from typing import NamedTuple
 from lanelens.lanes.graph.alias import NO_TAGS, Roots, Tags, may_share_object
 from lanelens.lanes.graph.nodes import Node
 from lanelens.lanes.proof.context import Context, Family, NeedsBytesError, Place
-from lanelens.lanes.proof.terms import Lane
+from lanelens.lanes.proof.terms import Lane, each_bit
 
 MISSING_METADATA = "that accesses whose alias metadata differs, and is not shown, do not alias"
+
+_MAX_STORES_SIFTED = 128
 
 Kind = tuple[Family, Tags]
 """Accesses of one kind alias the same others."""
@@ -36,6 +38,19 @@ class Stored(NamedTuple):
     epoch: int
 
 
+@dataclass(eq=False, slots=True)
+class TagHistory:
+    """The metadata of the scalar side's loads from one place, or of its stores. Each is a fact."""
+
+    in_order: list[Tags] = field(default_factory=list)
+    since: dict[Tags, int] = field(default_factory=dict)
+    """The phase from which it is known."""
+
+    def add(self, tags: Tags, phase: int) -> None:
+        self.in_order.append(tags)
+        self.since.setdefault(tags, phase)
+
+
 @dataclass(eq=False)
 class Ledger:
     """What both sides' memories in one block share."""
@@ -43,8 +58,8 @@ class Ledger:
     version: Hashable
     """Names the memory where the block begins."""
     names: dict[Hashable, int] = field(default_factory=dict)
-    tags: dict[Place, dict[Tags, int]] = field(default_factory=dict)
-    """The scalar side's metadata for each place, with the phase from which it is known."""
+    tags: dict[tuple[Place, str], TagHistory] = field(default_factory=dict)
+    """By place, and `load` or `store`."""
 
 
 class Memory:
@@ -89,7 +104,7 @@ class Memory:
         return epoch
 
     def load(self, place: Place, shape: Shape, tags: Tags) -> Lane:
-        follows, epoch = self._follows((place.family, tags)), self.epoch(place.family)
+        follows, epoch = self._follows(place, tags), self.epoch(place.family)
         if stored := self._at(place, shape):
             if not follows & ~stored.follows and epoch == stored.epoch:
                 return stored.value
@@ -104,7 +119,7 @@ class Memory:
         self, place: Place, shape: Shape, tags: Tags, value: Lane, node: Node, phase: int
     ) -> None:
         kind = place.family, tags
-        follows, epoch = self._follows(kind), self.epoch(place.family)
+        follows, epoch = self._follows(place, tags), self.epoch(place.family)
         self.observed |= follows
         if old := self._at(place, shape):
             self._live[old.kind] &= ~old.name
@@ -133,12 +148,31 @@ class Memory:
             raise NeedsBytesError
         return stored
 
-    def _follows(self, kind: Kind) -> int:
+    def _follows(self, place: Place, tags: Tags) -> int:
+        kind = place.family, tags
         seen, rivals = self._rivals.get(kind) or (0, [])
         if seen < len(self._kinds):
             rivals += [other for other in self._kinds[seen:] if self._may_alias(kind, other)]
             self._rivals[kind] = len(self._kinds), rivals
-        return sum([self._live[other] for other in rivals])
+        base = place.family.base
+        return sum(
+            self._in_step(place, other) if other[0].base is base else self._live[other]
+            for other in rivals
+        )
+
+    def _in_step(self, place: Place, kind: Kind) -> int:
+        """The live stores of a kind with the same base, less those to `a[j].y` for `a[i].x`."""
+        names = self._live[kind]
+        # Addresses wrap, so only a power of two is sure to divide their distance.
+        scales = [scale & -scale for scale, _ in (*place.family.indices, *kind[0].indices)]
+        stride = min(scales, default=0)
+        if stride <= place.size or names.bit_count() > _MAX_STORES_SIFTED:
+            return names
+        for name in each_bit(names):
+            other = self.stores[name].place
+            if place.size <= (other.offset - place.offset) % stride <= stride - other.size:
+                names &= ~(1 << name)
+        return names
 
     def _may_alias(self, a: Kind, b: Kind) -> bool:
         if a[0] is b[0] or not may_share_object(a[0].roots, b[0].roots, self._context.escaped):

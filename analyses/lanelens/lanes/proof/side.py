@@ -11,7 +11,7 @@ from lanelens.lanes.graph.nodes import LaneGraph, Node
 from lanelens.lanes.proof.addresses import Addresses
 from lanelens.lanes.proof.calls import identity
 from lanelens.lanes.proof.context import Context, Gap, Place, Source
-from lanelens.lanes.proof.memory import Ledger, Memory, Shape
+from lanelens.lanes.proof.memory import Ledger, Memory, Shape, TagHistory
 from lanelens.lanes.proof.terms import ALWAYS, PROVENANCE_BITS, Lane, Term
 from lanelens.lanes.proof.validity import Touch
 from lanelens.lanes.proof.values import Values
@@ -55,6 +55,7 @@ class Side:
         self._ledger = Ledger(None)
         self._trace = Trace(Memory(context, self._ledger))
         self._known: list[int] = []
+        self._turns: dict[tuple[Place, str], int] = {}
         self._evaluators: dict[str, Callable[[Node], Lane | None]] = {
             **dict.fromkeys(
                 ["argument", "constant", "global", "undef", "poison", "expression"], values.leaf
@@ -79,7 +80,7 @@ class Side:
     def run(self, nodes: Iterable[Node], ledger: Ledger, known: list[int]) -> Trace:
         """`known` is what the scalar side rules out in each phase; empty on that side itself."""
         trace = self._trace = Trace(Memory(self._context, ledger))
-        self._ledger, self._known = ledger, known
+        self._ledger, self._known, self._turns = ledger, known, {}
         self.values.known = known[0] if known else 0
         evaluators, arithmetic, lanes = self._evaluators, self.values.arithmetic, self.lanes
         for node in nodes:
@@ -143,17 +144,21 @@ class Side:
     def _tags_of(self, node: Node, place: Place) -> Tags:
         """Only the scalar side's metadata is a fact. The vector side's is a claim to check."""
         own, phase, seen = self._tags.of(node.instruction), self._trace.phase, self._ledger.tags
+        key = place, node.op
         if self._is_scalar:
             own = NO_TAGS if node.mask else own
-            seen.setdefault(place, {}).setdefault(own, phase)
+            seen.setdefault(key, TagHistory()).add(own, phase)
             return own
-        theirs = seen.get(place)
-        if not theirs:
+        # What a store's metadata rules out is ruled out for a load, but not the other way round.
+        theirs = seen.get(key) or seen.get((place, "store"))
+        if theirs is None:
             return NO_TAGS
-        (tags, since), *others = theirs.items()
-        tags = NO_TAGS if others or since > phase else tags
+        turn = self._turns[key] = self._turns.get(key, -1) + 1
+        is_kept = node.lane is None and own in theirs.since
+        tags = own if is_kept else theirs.in_order[min(turn, len(theirs.in_order) - 1)]
+        tags = NO_TAGS if theirs.since[tags] > phase else tags
         if own is not NO_TAGS:
-            self._context.tag_uses.setdefault((own, own if own in theirs else tags), node)
+            self._context.tag_uses.setdefault((own, own if own in theirs.since else tags), node)
         return tags
 
     def _pieces(self, node: Node, place: Place, of: Type) -> list[tuple[Place, Shape]]:
