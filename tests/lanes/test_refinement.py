@@ -70,6 +70,7 @@ CASES = {
     "partial overwrite": "void (ptr %p, i32 noundef %x) => store i32 %x, ptr %p; store i8 0, ptr %p => %y = and i32 %x, «-256|16777215»; store i32 %y, ptr %p",
     # Calls.
     "load across a call": "i32 (ptr «noalias|» %p) => %r = load i32, ptr %p; call void @effect(); ret i32 %r => call void @effect(); %r = load i32, ptr %p; ret i32 %r",
+    "load across a prefetch": "i32 (ptr %p) => %r = load i32, ptr %p; «call void @llvm.prefetch.p0(ptr %p, i32 0, i32 3, i32 1)|call void @touch(ptr %p)»; ret i32 %r => «call void @llvm.prefetch.p0(ptr %p, i32 0, i32 3, i32 1)|call void @touch(ptr %p)»; %r = load i32, ptr %p; ret i32 %r",
     "store across a call": "void (ptr %p, ptr noalias %q) => store i32 1, ptr %p; call void @touch(ptr «%q|%p») => call void @touch(ptr «%q|%p»); store i32 1, ptr %p",
     "alloca passed to a call": "void (V %v) => %a = alloca V; store V %v, ptr %a; call void @touch(ptr %a) => %a = alloca V; %w = shufflevector V %v, V poison, V <i32 «0|1», i32 1>; store V %w, ptr %a; call void @touch(ptr %a)",
     "memory behind a result": "i32 () => %m = call ptr @find(); %r = load i32, ptr %m; ret i32 %r => %m = call ptr @find(); «|call void @effect();» %r = load i32, ptr %m; ret i32 %r",

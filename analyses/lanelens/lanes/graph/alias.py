@@ -15,6 +15,7 @@ from lanelens.ir.metadata import (
     MetadataValue,
 )
 from lanelens.ir.types import PointerType
+from lanelens.lanes.graph.effects import captured_by
 from lanelens.lanes.graph.nodes import LaneGraph, Node
 
 _MAX_ORIGINS = 64
@@ -70,12 +71,9 @@ class Objects:
 
     def _captured(self, node: Node) -> Iterable[Node]:
         call = node.instruction
-        if (
-            node.op == "call"
-            and isinstance(call, Call)
-            and "@llvm.lifetime." in (call.callee_name or "")
-        ):
-            return ()
+        if node.op == "call" and isinstance(call, Call) and call.callee_name and not call.bundles:
+            graph = self._graph
+            return [n for each in captured_by(graph.fn.scope, call) for n in graph.lanes(each)]
         return node.args[1:2] if node.op == "store" else node.args
 
     def _trace(self, pointer: Node) -> Roots:
@@ -205,8 +203,13 @@ def _types_differ(a: _TypeTag, b: _TypeTag) -> bool:
     if a.ancestors[-1] != b.ancestors[-1]:
         return False
     if a.ancestors[0] != b.ancestors[0]:
-        return a.ancestors[0] not in b.ancestors and b.ancestors[0] not in a.ancestors
-    if not a.path or not b.path:
+        wider, narrower = (a, b) if a.ancestors[0] in b.ancestors else (b, a)
+        if wider.ancestors[0] not in narrower.ancestors:
+            return True
+        # A plain `char` may be any byte, but a `char` field is only that field.
+        if not wider.path or not narrower.path:
+            return bool(wider.path)
+    elif not a.path or not b.path:
         return False
     for outer, inner in ((a, b), (b, a)):
         offsets = dict(outer.path)

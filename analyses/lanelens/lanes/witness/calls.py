@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from lanelens.ir.attributes import Attributes
 from lanelens.ir.instructions import Call
-from lanelens.ir.values import Operand
 from lanelens.lanes.graph.alias import is_allocation
+from lanelens.lanes.graph.effects import parameters
 from lanelens.lanes.graph.nodes import LaneGraph, Node
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
@@ -20,7 +20,14 @@ from lanelens.lanes.witness.values import (
     require_definite,
 )
 
-_INERT = ("lifetime.", "sideeffect", "pseudoprobe", "experimental.noalias.", "donothing")
+_INERT = (
+    "lifetime.",
+    "sideeffect",
+    "pseudoprobe",
+    "experimental.noalias.",
+    "donothing",
+    "prefetch",
+)
 _KEEPS_MEMORY = frozenset(["readonly", "readnone", "byval"])
 _BYTEWISE = ("@llvm.memcpy.p", "@llvm.memmove.p", "@llvm.memset.p")
 _MAX_COPIED = 1024
@@ -96,7 +103,8 @@ class Callees:
         """Lets the callee change all that it may."""
         graph, writes, epoch = self._graph, node.detail.writes, len(self.made)
         targets: list[Object | None] = [None] if "other" in writes else []
-        for at, (operand, said) in enumerate(self._parameters(call) if "argmem" in writes else ()):
+        passed = parameters(graph.fn.scope, call) if "argmem" in writes else []
+        for at, (operand, said) in enumerate(passed):
             pointer = next((self._values[each] for each in graph.lanes(operand)), None)
             if isinstance(pointer, Pointer) and pointer.object and _KEEPS_MEMORY.isdisjoint(said):
                 targets.append(pointer.object)
@@ -106,16 +114,6 @@ class Callees:
         for each in targets:
             self._memory.overwrite(each, epoch)
 
-    def _parameters(self, call: Call) -> list[tuple[Operand, dict[str, str]]]:
-        """Each argument, with its attributes at the call and in the callee's header."""
-        scope = self._graph.fn.scope
-        signature = scope.signature(call.callee_name) if call.callee_name else None
-        declared = [each.attributes.entries for each in signature.arguments] if signature else []
-        return [
-            (each, {**each.attributes.entries, **(declared[at] if at < len(declared) else {})})
-            for at, each in enumerate(call.operands)
-        ]
-
     def _pass(self, node: Node, call: Call) -> None:
         graph = self._graph
         scope = graph.fn.scope
@@ -123,7 +121,7 @@ class Callees:
             call
         ):
             raise InconclusiveError
-        for operand, said in self._parameters(call):
+        for operand, said in parameters(scope, call):
             values = [self._values[each] for each in graph.lanes(operand)]
             if "returned" in said:
                 raise InconclusiveError
