@@ -156,7 +156,7 @@ def many_functions(size: int) -> None:
     with quiet.server:
         quiet.open()
         settled = quiet.settle()
-        time.sleep(3)
+        time.sleep(4)
         busy = quiet.keystrokes(0.3, with_requests=True)
         quiet.server.kill()
     print(

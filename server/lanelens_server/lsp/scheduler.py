@@ -38,7 +38,7 @@ _BREATH_SECONDS = 0.02
 _PAUSE_SECONDS = 0.15
 _PAUSE_PER_CHARACTER = 2e-8
 _PUBLISH_EVERY_SECONDS = 0.25
-_IDLE_SECONDS = 1.0
+_IDLE_SECONDS = 2.0
 _LARGE_FUNCTION = 100_000
 _GRACE_SECONDS = 0.5
 """How long a stale call may go on. Most end sooner, and a new worker costs more than that."""
@@ -61,6 +61,8 @@ class Scheduler:
         self.background = ThreadPoolExecutor(1, "background")
         self.waiting = ThreadPoolExecutor(4, "waiting")
         self.idle = ThreadPoolExecutor(1, "idle")
+        self.last_asked = 0.0
+        """When the editor last sent a request, by the monotonic clock."""
         self._runs: dict[str, _Run] = {}
 
     def start(self, view: View, *, is_edit: bool) -> None:
@@ -70,6 +72,14 @@ class Scheduler:
     async def edits_checked(self) -> None:
         """Waits until stage 1 is over for every edit so far."""
         await asyncio.wrap_future(self.urgent.submit(lambda: None))
+
+    async def collect_when_idle(self) -> None:
+        """A first pass leaves a second's worth of garbage. Python would wait for a keystroke."""
+        await asyncio.sleep(_IDLE_SECONDS)
+        while (left := self.last_asked + _IDLE_SECONDS - time.monotonic()) > 0:
+            await asyncio.sleep(left)
+        if gc.get_count()[2] >= gc.get_threshold()[2] // 3:
+            gc.collect()
 
     def look_at(self, view: View, span: Span) -> None:
         """Takes note of what the editor shows. Any thread may call it."""
@@ -120,7 +130,7 @@ class _Run:
                 self._scheduler.urgent.submit(gc.collect)
             if self.view.snapshot.refusal is None:
                 await self._the_rest()
-                await _collect_when_idle()
+                await self._scheduler.collect_when_idle()
         except Exception:  # noqa: BLE001 - the next edit starts another run.
             _log.exception("checking %s failed", self.view.uri)
 
@@ -205,10 +215,3 @@ class _Run:
             return await self._loop.run_in_executor(pool, work, *arguments)
         except CancelledError:
             raise asyncio.CancelledError from None
-
-
-async def _collect_when_idle() -> None:
-    """A first pass leaves up to a second's worth of garbage. Python would wait for a keystroke."""
-    await asyncio.sleep(_IDLE_SECONDS)
-    if gc.get_count()[2] >= gc.get_threshold()[2] // 3:
-        gc.collect()

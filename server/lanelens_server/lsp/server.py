@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
@@ -64,7 +65,7 @@ class Server(LanguageServer):
 
         async def answer(params: Any) -> object:
             about = getattr(params, "text_document", None) or params.item
-            view = self.views.get(about.uri)
+            view, self.scheduler.last_asked = self.views.get(about.uri), time.monotonic()
             if view and queue:
                 await self.scheduler.edits_checked()
             return view and await self.in_thread(respond, view, params, pool=queue)
