@@ -65,7 +65,8 @@ class Server(LanguageServer):
 
         async def answer(params: Any) -> object:
             about = getattr(params, "text_document", None) or params.item
-            view, self.scheduler.last_asked = self.views.get(about.uri), time.monotonic()
+            view = self.views.get(about.uri)
+            self.scheduler.last_asked = time.monotonic()
             if view and queue:
                 await self.scheduler.edits_checked()
             return view and await self.in_thread(respond, view, params, pool=queue)
