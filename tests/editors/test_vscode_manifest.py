@@ -26,7 +26,7 @@ SETTINGS = {
 
 
 def test_every_setting_is_offered_with_the_servers_default():
-    tables = asdict(Settings())
+    tables = json.loads(json.dumps(asdict(Settings())))
     expected = {"rules": tables.pop("rules")} | {
         f"{table}.{key}": value for table, values in tables.items() for key, value in values.items()
     }

@@ -4,7 +4,7 @@ import { expandProgram } from "./server/programs";
 
 type ProgramSetting = "server.path" | "server.python" | "llvm.assembler";
 
-const SERVER_TABLES = ["target", "llvm", "phi"];
+const SERVER_TABLES = ["target", "llvm", "compare", "phi"];
 
 /** The program that a setting names, or "". An untrusted workspace has no say in it. */
 export function programSetting(key: ProgramSetting): string {

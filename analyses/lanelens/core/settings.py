@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,43 @@ class LlvmSettings:
     """Megabytes for a small module. A large one gets more."""
 
 
+class Grant(Enum):
+    """What a user allows a comparison to assume. The value is its flag, and its word in a file."""
+
+    DEFINED_INPUTS = "defined-inputs"
+    VALUES_ONLY = "values-only"
+    REASSOCIATE = "reassociate"
+
+
+def with_implied(grants: Iterable[Grant]) -> frozenset[Grant]:
+    given = frozenset(grants)
+    return given | {Grant.DEFINED_INPUTS} if Grant.VALUES_ONLY in given else given
+
+
+@dataclass(frozen=True, slots=True)
+class CompareSettings:
+    defined_inputs: bool = False
+    values_only: bool = False
+    reassociate: bool = False
+    require_proof: bool = False
+    at_source: bool = False
+    pairs: tuple[str, ...] = ()
+    """Each is `SCALAR=VECTOR`. One `*` on each side stands for the same text."""
+
+    def __post_init__(self) -> None:
+        for pair in self.pairs:
+            src, _, tgt = pair.partition("=")
+            if not src.strip() or not tgt.strip() or "=" in tgt:
+                raise SettingsError(f"the pair '{pair}' must have the form SCALAR=VECTOR", "pairs")
+            if (src.count("*"), tgt.count("*")) not in ((0, 0), (1, 1)):
+                message = f"the pair '{pair}' must have one * on each side, or none"
+                raise SettingsError(message, "pairs")
+
+    @property
+    def grants(self) -> frozenset[Grant]:
+        return with_implied(grant for grant in Grant if getattr(self, grant.name.lower()))
+
+
 @dataclass(frozen=True, slots=True)
 class PhiSettings:
     threshold: int = field(default=32, metadata={"least": 0})
@@ -61,6 +99,7 @@ class Settings:
     phi: PhiSettings = PhiSettings()
     rules: Mapping[str, str] = field(default_factory=dict)
     """A level from `LEVELS`, by rule id or by family."""
+    compare: CompareSettings = CompareSettings()
 
     def overridden(self, values: Mapping[str, Any]) -> "Settings":
         """`values` has the shape of `lanelens.toml`. A None leaves its setting alone."""
@@ -104,17 +143,20 @@ def _table(name: str, current: Any, table: Mapping[str, Any]) -> Any:
         int: ((int,), "a whole number"),
         float: ((int, float), "a number"),
         str: ((str,), "a string"),
+        tuple[str, ...]: ((list, tuple), "a list of strings"),
     }
     for key, value in table.items():
         if key not in known:
             raise _unknown(f"{name}.{key}", key, list(known))
         accepted, wording = kinds[known[key].type]
-        if type(value) not in accepted:
+        items = value if isinstance(value, list | tuple) else ()
+        if type(value) not in accepted or not all(isinstance(item, str) for item in items):
             raise SettingsError(f"'{name}.{key}' must be {wording}, not {value!r}", key)
         least = known[key].metadata.get("least")
         if least is not None and not least <= value < 1 << 31:
             raise SettingsError(f"'{name}.{key}' must be from {least} to 2^31, not {value}", key)
-    return replace(current, **table)
+    frozen = {key: tuple(value) for key, value in table.items() if isinstance(value, list)}
+    return replace(current, **{**table, **frozen})
 
 
 def find_settings_file(path: Path) -> Path | None:

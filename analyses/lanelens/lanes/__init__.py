@@ -1,7 +1,7 @@
 from lanelens.core.analysis import Analysis
 from lanelens.core.facts import Scope
 from lanelens.lanes import comparing, limit, views
-from lanelens.lanes.pairs import may_be_paired
+from lanelens.pairs import may_be_paired
 
 
 def _wants(scope: Scope, name: str, text: str) -> bool:

@@ -101,7 +101,7 @@ def unproved(fn: FunctionFacts) -> Iterator[Problem]:
     for verdict in verdicts(fn):
         is_news = not verdict.is_pending and (verdict.pair.prefix or not verdict.is_broken)
         if verdict.kind == UNKNOWN and is_news:
-            message = f"not proved equivalent to {verdict.pair.scalar_title}: {verdict.reason}"
+            message = f"not proved equivalent to {verdict.pair.src_title}: {verdict.reason}"
             yield Problem(_span(verdict), message, tuple(_notes(fn, verdict)))
 
 
@@ -114,7 +114,7 @@ def _span(verdict: Verdict) -> Span:
             if effect and verdict.witness.difference.kind != "undefined"
             else None
         )
-    return pair.place(at.span if at else pair.vector.function.signature.name_span)
+    return pair.place(at.span if at else pair.tgt.function.signature.name_span)
 
 
 def _notes(fn: FunctionFacts, verdict: Verdict) -> Iterator[Note]:
@@ -136,10 +136,10 @@ def _notes(fn: FunctionFacts, verdict: Verdict) -> Iterator[Note]:
         elif origin.instruction and origin.instruction is not verdict.at and verdict.witness:
             yield fn.note(pair.place(origin.instruction.span), "the value comes from here")
     if twin and twin.instruction:
-        yield pair.scalar.note(twin.instruction.span, f"its counterpart in {pair.scalar_title}")
+        yield pair.src.note(twin.instruction.span, f"its counterpart in {pair.src_title}")
     else:
-        yield pair.scalar.note(
-            pair.scalar.function.signature.name_span, f"compared with {pair.scalar_title}"
+        yield pair.src.note(
+            pair.src.function.signature.name_span, f"compared with {pair.src_title}"
         )
 
 
@@ -148,27 +148,25 @@ def lenses(fn: FunctionFacts) -> Iterator[Lens]:
         pair = verdict.pair
         reason = verdict.reason.partition("\n")[0]
         if verdict.kind == EQUIVALENT:
-            title = f"✓ equivalent to {pair.scalar_title}"
+            title = f"✓ equivalent to {pair.src_title}"
             title += f": {reason}" if verdict.attempt and verdict.attempt.is_vacuous else ""
             title += (
                 f", assuming {' and '.join(verdict.assumptions)}" if verdict.assumptions else ""
             )
         elif verdict.is_pending:
-            title = f"… comparing with {pair.scalar_title}"
+            title = f"… comparing with {pair.src_title}"
         else:
             short = reason if len(reason) <= _MAX_LENS_REASON else f"{reason[:_MAX_LENS_REASON]}…"
             lead = "✗ differs from" if verdict.kind == MISMATCH else "? not proved equivalent to"
-            title = f"{lead} {pair.scalar_title}: {short}"
-        span = pair.place(pair.vector.function.signature.name_span)
+            title = f"{lead} {pair.src_title}: {short}"
+        span = pair.place(pair.tgt.function.signature.name_span)
         yield Lens(span, f"{pair.prefix}: {title}" if pair.prefix else title, graph="compare")
 
 
 def comparisons(fn: FunctionFacts) -> Iterator[Comparison]:
     for verdict in verdicts(fn):
         pair = verdict.pair
-        scalar = (
-            pair.scalar_title if pair.obstacle and not pair.prefix else pair.scalar.function.name
-        )
+        scalar = pair.src_title if pair.obstacle and not pair.prefix else pair.src.function.name
         vector = fn.function.name[1:] + (f" ({pair.prefix})" if pair.prefix else "")
         yield Comparison(
             scalar[1:],

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Block, Instruction, Phi
 from lanelens.lanes.graph import MAX_LANES, LaneGraph, lane_graph
-from lanelens.lanes.pairs import Pair
-from lanelens.lanes.pairs.finding import have_one_signature
+from lanelens.pairs import Pair, have_one_signature
 
 MAX_NODES = 50_000
 """The sets of conditions in a proof take memory that grows with the square of this."""
@@ -20,7 +19,7 @@ class Obstacle(NamedTuple):
 
 
 def obstacle_in(pair: Pair) -> Obstacle | None:
-    for fn, title in ((pair.vector, pair.vector_title), (pair.scalar, pair.scalar_title)):
+    for fn, title in ((pair.tgt, pair.tgt_title), (pair.src, pair.src_title)):
         function = fn.function
         is_read = (
             function.cfg.is_complete and not function.has_errors and not function.has_type_conflict
@@ -28,16 +27,16 @@ def obstacle_in(pair: Pair) -> Obstacle | None:
         flaw = (lane_graph(fn).flaw or _out_of_order(fn)) if is_read else None
         if flaw or not is_read:
             return Obstacle(
-                f"{title} is not valid IR", flaw if fn is pair.vector else None, is_error=True
+                f"{title} is not valid IR", flaw if fn is pair.tgt else None, is_error=True
             )
         if lane_graph(fn).is_truncated:
             return Obstacle(f"{title} has a vector of over {MAX_LANES:,} lanes")
-    if sum(len(lane_graph(each).nodes) for each in (pair.scalar, pair.vector)) > MAX_NODES:
+    if sum(len(lane_graph(each).nodes) for each in (pair.src, pair.tgt)) > MAX_NODES:
         return Obstacle(f"the two functions have over {MAX_NODES:,} lanes and instructions in all")
-    if not have_one_signature(pair.scalar, pair.vector):
-        return Obstacle(f"it does not take and return the same types as {pair.scalar_title}")
-    if pair.scalar.scope is not pair.vector.scope:
-        return _between_modules(lane_graph(pair.scalar), lane_graph(pair.vector))
+    if not have_one_signature(pair.src, pair.tgt):
+        return Obstacle(f"it does not take and return the same types as {pair.src_title}")
+    if pair.src.scope is not pair.tgt.scope:
+        return _between_modules(lane_graph(pair.src), lane_graph(pair.tgt))
     return None
 
 

@@ -12,7 +12,6 @@ from lanelens.ir.layout import DataLayout
 from lanelens.lanes.graph import Formulas, LaneGraph, Node, lane_graph
 from lanelens.lanes.graph.build import build
 from lanelens.lanes.obstacles import obstacle_in
-from lanelens.lanes.pairs import Pair, pairs_of
 from lanelens.lanes.proof.context import Gap, Obligation
 from lanelens.lanes.proof.lockstep import Attempt
 from lanelens.lanes.proof.prover import attempts
@@ -23,6 +22,7 @@ from lanelens.lanes.witness.blame import Step, blame
 from lanelens.lanes.witness.inputs import Given, key_of
 from lanelens.lanes.witness.reproducer import reproducer
 from lanelens.lanes.witness.search import Search, Witness
+from lanelens.pairs import Pair, pairs_of
 from lanelens.worker.client import Failure, Limits
 from lanelens.worker.jobs import Job
 
@@ -101,7 +101,7 @@ class _Judge:
 
     def verdict(self) -> Verdict:
         pair = self._pair
-        functions = pair.scalar.function, pair.vector.function
+        functions = pair.src.function, pair.tgt.function
         if pair.obstacle:
             return Verdict(pair, UNKNOWN, pair.obstacle)
         is_long = sum(len(each.instructions) for each in functions) > _INSTRUCTIONS_WHILE_TYPING
@@ -111,7 +111,7 @@ class _Judge:
             return Verdict(
                 pair, UNKNOWN, obstacle.reason, at=obstacle.at, is_broken=obstacle.is_error
             )
-        scalar, vector = lane_graph(pair.scalar), lane_graph(pair.vector)
+        scalar, vector = lane_graph(pair.src), lane_graph(pair.tgt)
         try:
             return self._decide(scalar, vector)
         except _TooLongError:
@@ -123,7 +123,7 @@ class _Judge:
             raise _TooLongError
 
     def _may_take_long(self) -> bool:
-        version = hash((self._pair.scalar.function.text, self._pair.vector.function.text))
+        version = hash((self._pair.src.function.text, self._pair.tgt.function.text))
         return self._owner.scope.offload(Job(typing_pauses, (version,))) is not None
 
     def _pending(self, attempt: Attempt | None = None) -> Verdict:
@@ -169,22 +169,22 @@ class _Judge:
         return _unproved(obligation, _outcome(answer))
 
     def _lacks_layout(self) -> bool:
-        scope = self._pair.vector.scope
+        scope = self._pair.tgt.scope
         return scope.is_fragment and not scope.layout.text and inferred(scope) is None
 
     def _proved(self, attempt: Attempt, reason: str) -> Verdict:
         if attempt.is_vacuous:
-            reason = f"{self._pair.scalar_title} is undefined on every input, which allows anything"
+            reason = f"{self._pair.src_title} is undefined on every input, which allows anything"
         assumed = (*attempt.context.assumptions, *self._pair.assumptions)
         assumed += (_NO_LAYOUT,) if self._lacks_layout() else ()
         names = {each.detail for each in attempt.scalar if each.op == "global"}
-        assumed += (_NO_GLOBALS,) if len(names) > 1 and self._pair.scalar.scope.is_fragment else ()
+        assumed += (_NO_GLOBALS,) if len(names) > 1 and self._pair.src.scope.is_fragment else ()
         return Verdict(self._pair, EQUIVALENT, reason, assumed, attempt=attempt)
 
     def _refuted(self, witness: Witness, attempt: Attempt) -> Verdict:
         pair, origin = self._pair, blame(witness, attempt.twins())
-        headline = wording.headline(witness, origin, pair.scalar_title)
-        details = wording.details(witness, origin, pair.scalar_title, pair.vector_title)
+        headline = wording.headline(witness, origin, pair.src_title)
+        details = wording.details(witness, origin, pair.src_title, pair.tgt_title)
         verdict = Verdict(
             pair,
             MISMATCH,
@@ -196,8 +196,8 @@ class _Judge:
         )
         if pair.doubts:
             return replace(verdict, kind=UNKNOWN, reason=f"assuming {pair.doubts[0]}, {headline}")
-        for text in alternatives(pair.vector.scope):
-            graphs = (build(each, DataLayout(text)) for each in (pair.scalar, pair.vector))
+        for text in alternatives(pair.tgt.scope):
+            graphs = (build(each, DataLayout(text)) for each in (pair.src, pair.tgt))
             search = Search(*graphs)
             if not search.find(_QUICK_STEPS):
                 if not self._may_take_long():

@@ -11,10 +11,10 @@ from lanelens.core.graph import MAX_NODES, Cluster, Edge, Graph, Tone
 from lanelens.ir.lexer import NAME
 from lanelens.ir.names import canonical, plain, spell
 from lanelens.lanes.graph import Node
-from lanelens.lanes.pairs import pairs_of
 from lanelens.lanes.verdict import EQUIVALENT, MISMATCH, Verdict, verdicts
 from lanelens.lanes.views.pictures import labels
 from lanelens.lanes.views.pictures.scalarized import Scalarized, roots_of
+from lanelens.pairs import pairs_of
 
 _SCALAR_SIDE = "scalar:"
 """Before a `focus`, since the two functions may use the same names."""
@@ -37,7 +37,7 @@ def _owners(fn: FunctionFacts) -> Iterator[FunctionFacts]:
         names += said[1:] if said[:1] == [fn.function.name] else []
     for other in dict.fromkeys(names):
         owner = scope.function(other) if other != fn.function.name else None
-        if owner and any(p.scalar.function.name == fn.function.name for p in pairs_of(owner)):
+        if owner and any(p.src.function.name == fn.function.name for p in pairs_of(owner)):
             yield owner
 
 
@@ -49,7 +49,7 @@ def _build(fn: FunctionFacts, request: GraphRequest) -> Graph:
             f"{name} has no twin to be compared with; name the two @src and @tgt, add "
             f"'; lanelens: compare @scalar {name}', or let 'lanelens scalarize' write one"
         )
-    ours = [v for v in verdicts(owner) if owner is fn or v.pair.scalar.function is fn.function]
+    ours = [v for v in verdicts(owner) if owner is fn or v.pair.src.function is fn.function]
     verdict = min(ours or verdicts(owner), key=lambda v: (v.kind != MISMATCH, v.kind == EQUIVALENT))
     if verdict.pair.obstacle:
         raise RequestError(verdict.pair.obstacle)
@@ -60,8 +60,8 @@ def _draw(owner: FunctionFacts, verdict: Verdict, request: GraphRequest) -> Grap
     pair = verdict.pair
     reason = labels.clipped(verdict.reason.partition("\n")[0], _WIDTH - len(verdict.kind))
     picture = Graph(f"{verdict.kind}: {reason}")
-    scalar = Scalarized(pair.scalar, Cluster(pair.scalar_title))
-    vector = Scalarized(pair.vector, Cluster(pair.vector_title))
+    scalar = Scalarized(pair.src, Cluster(pair.src_title))
+    vector = Scalarized(pair.tgt, Cluster(pair.tgt_title))
     twins = {**verdict.matched, **{node: twin for twin, node in verdict.path if twin}}
     loud = [twin for twin, _ in verdict.path if twin], [node for _, node in verdict.path]
     roots = _roots(verdict, twins, request.focus) if request.focus else ([], [])
@@ -78,7 +78,7 @@ def _draw(owner: FunctionFacts, verdict: Verdict, request: GraphRequest) -> Grap
     for box in shown[0].values():
         box.focus = box.focus and _SCALAR_SIDE + box.focus
     for box in shown[1].values():
-        if box.place and (pair.prefix or pair.vector is not owner):
+        if box.place and (pair.prefix or pair.tgt is not owner):
             box.place = owner.note(pair.place(box.place.span))
     labels.drop_fans(picture)
     picture.edges = [_toned(each) for each in picture.edges]
@@ -91,9 +91,9 @@ def _roots(
 ) -> tuple[Sequence[Node], Sequence[Node]]:
     """The focused nodes on one side, and their counterparts on the other."""
     if focus.startswith(_SCALAR_SIDE):
-        chosen = roots_of(verdict.pair.scalar, focus.removeprefix(_SCALAR_SIDE))
+        chosen = roots_of(verdict.pair.src, focus.removeprefix(_SCALAR_SIDE))
         return chosen, [node for node, twin in twins.items() if twin in chosen]
-    chosen = roots_of(verdict.pair.vector, focus)
+    chosen = roots_of(verdict.pair.tgt, focus)
     return list(dict.fromkeys(twins[each] for each in chosen if each in twins)), chosen
 
 

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from lanelens.ir.instructions import Call
 from lanelens.ir.lexer import NAME
 from lanelens.ir.names import canonical
 from lanelens.ir.span import Span
-from lanelens.lanes.pairs.pair import Pair
-from lanelens.lanes.pairs.variables import Variables
+from lanelens.pairs.pair import Pair
+from lanelens.pairs.passes import pass_in
+from lanelens.pairs.variables import Variables
 
-_VECTOR_PASSES = re.compile(r"slp-vectorizer|vector-combine|load-store-vectorizer|\bscalarizer")
+_FORCED_WIDTH = re.compile(r"-force-vector-width[= ]+([0-9]+)")
+_STRICT_HINTS = re.compile(r"-hints-allow-reordering=(false|0)", re.I)
 _PREFIXES = re.compile(r"-check-prefix(?:es)?[= ]+['\"]?([-\w,]+)")
 _LINE = re.compile(
     r"^[ \t]*;[ \t]*([A-Za-z][-\w]*?)(-LABEL|-NEXT|-SAME|-EMPTY|-NOT|-DAG)?:[ \t]*([^\r\n]*)", re.M
@@ -39,23 +42,25 @@ class _Line(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def prefixes(commands: tuple[str, ...]) -> frozenset[str]:
-    """Those of the commands that run a vector pass."""
-    found: set[str] = set()
+def prefixes(commands: tuple[str, ...]) -> dict[str, list[str]]:
+    """Each prefix, with the commands that run a vector pass and check it."""
+    found: dict[str, list[str]] = {}
     for command in commands:
         before, _, after = command.partition("FileCheck")
-        if after and _VECTOR_PASSES.search(before) and not re.search(r"\bllc\b", before):
-            found.update(
-                ",".join(_PREFIXES.findall(after)).split(",")
-                if _PREFIXES.search(after)
-                else ["CHECK"]
-            )
-    return frozenset(found)
+        if after and pass_in(before) and not re.search(r"\bllc\b", before):
+            for prefix in (",".join(_PREFIXES.findall(after)) or "CHECK").split(","):
+                found.setdefault(prefix, []).append(before)
+    return found
+
+
+def _may_reorder_fp(command: str) -> bool:
+    width = _FORCED_WIDTH.search(command)
+    return bool(width and int(width[1]) > 1 and not _STRICT_HINTS.search(command))
 
 
 def pairs(fn: FunctionFacts) -> Iterator[Pair]:
     function = fn.function
-    wanted = prefixes(fn.scope.run_commands) if "-LABEL" in function.text else frozenset()
+    wanted = prefixes(fn.scope.run_commands) if "-LABEL" in function.text else {}
     bodies: dict[str, list[_Line]] = {}
     for found in _LINE.finditer(function.text, *function.span) if wanted else ():
         text = _without_comment(found[3])
@@ -65,7 +70,11 @@ def pairs(fn: FunctionFacts) -> Iterator[Pair]:
     for prefix, lines in bodies.items():
         names = map(canonical, _GLOBAL.findall(lines[0].text))
         if function.name in names and _is_generated(lines):
-            yield _Rebuilder(fn, prefix, lines).pair()
+            yield replace(
+                _Rebuilder(fn, prefix, lines).pair(),
+                pass_name=pass_in(wanted[prefix][0]),
+                may_reorder_fp=all(map(_may_reorder_fp, wanted[prefix])),
+            )
 
 
 def _without_comment(text: str) -> str:

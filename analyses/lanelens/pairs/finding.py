@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lanelens.core.facts import FunctionFacts, Scope
 from lanelens.ir.instructions import Call
 from lanelens.ir.lexer import NAME
 from lanelens.ir.names import canonical, plain, spell
-from lanelens.lanes.pairs import checks
-from lanelens.lanes.pairs.pair import Pair
+from lanelens.pairs import checks
+from lanelens.pairs.grants import grants_of
+from lanelens.pairs.pair import Pair
+from lanelens.pairs.passes import pass_in
 
 _DIRECTIVE = re.compile(rf"compare\s+(@{NAME})[\s,]+(@{NAME})")
-_VECTOR_PASS = re.compile(
-    r"slp.?vectorizer|vector.?combine|load.?(and.?)?store.?vectorizer|scalariz(er|e vector)", re.I
-)
 _VECTOR_WORD = re.compile(r"vector(?:ized|ised)?|vec|simd", re.I)
 _MAX_DUMPS_BACK = 64
 
@@ -33,6 +33,10 @@ def pairs_of(fn: FunctionFacts) -> list[Pair]:
 
 
 def _pairs(fn: FunctionFacts) -> list[Pair]:
+    return [replace(pair, grants=grants_of(fn.scope, pair.src.scope)) for pair in _found(fn)]
+
+
+def _found(fn: FunctionFacts) -> list[Pair]:
     scope, name = fn.scope, fn.function.name
     baseline = scope.baseline()
     if baseline and (twin := baseline.function(name)):
@@ -41,9 +45,9 @@ def _pairs(fn: FunctionFacts) -> list[Pair]:
         twin = _dumped_before(scope, name) if _is_after_a_vector_pass(scope) else None
         if twin is None:
             return []
-        return [
-            Pair(twin, fn, f"{name} before the pass", f"{name} after it", doubts=_doubts(twin, fn))
-        ]
+        titles = f"{name} before the pass", f"{name} after it"
+        pass_name = pass_in(scope.banner.pass_name)
+        return [Pair(twin, fn, *titles, doubts=_doubts(twin, fn), pass_name=pass_name)]
     return [*_by_name(fn), *checks.pairs(fn)]
 
 
@@ -91,7 +95,7 @@ def have_one_signature(a: FunctionFacts, b: FunctionFacts) -> bool:
 
 def _is_after_a_vector_pass(scope: Scope) -> bool:
     banner = scope.banner
-    return bool(banner and banner.when == "After" and _VECTOR_PASS.search(banner.pass_name))
+    return bool(banner and banner.when == "After" and pass_in(banner.pass_name))
 
 
 def _doubts(before: FunctionFacts, after: FunctionFacts) -> tuple[str, ...]:
