@@ -6,8 +6,9 @@ import pytest
 
 from lanelens.core.analysis import Action, Edit
 from lanelens.editing.completion import complete
-from lanelens.editing.intrinsics import intrinsics
+from lanelens.editing.intrinsics import instances
 from lanelens.editing.signature_help import callee_at
+from lanelens.ir.intrinsics import lookup, names
 from lanelens.ir.types import FLOAT, I8, I32, PTR, VectorType
 from lanelens.snapshot.assists import apply
 from support.programs import llvm_accepts, run
@@ -101,13 +102,11 @@ def test_an_intrinsic_comes_with_its_declaration(typed, name, arguments):
 
 def test_llvm_takes_the_declaration_of_every_intrinsic_under_the_name_given():
     at_hand = [VectorType(8, I32), VectorType(8, FLOAT), VectorType(8, I8), PTR]
-    instances = [
-        each
-        for intrinsic in intrinsics().values()
-        for each in list(intrinsic.instances(None, at_hand))[:1]
+    made = [
+        each for name, _ in names() for each in list(instances(lookup(name), None, at_hand))[:1]
     ]
-    assert len(instances) > 0.95 * len(intrinsics())
-    text = "\n".join(each.declaration for each in instances)
+    assert len(made) > 0.95 * len(list(names()))
+    text = "\n".join(each.declaration for each in made)
     assert llvm_accepts(text)
     read = run("opt", "-S", "-disable-verify", stdin=f"{text}\ndeclare i8 @llvm.ctpop.i8()").stdout
     # LLVM gives a declaration the attributes of its table only if the signature matches.
@@ -115,7 +114,7 @@ def test_llvm_takes_the_declaration_of_every_intrinsic_under_the_name_given():
     assert "@llvm.ctpop.i8" not in recognised
     upgraded = ("dbg.", "x86.avx512.broadcastm", "arm.mve.vrintn")
     without_attributes = ("coro.", "experimental.")
-    missed = [each.name.removeprefix("@llvm.") for each in instances if each.name not in recognised]
+    missed = [each.name.removeprefix("@llvm.") for each in made if each.name not in recognised]
     assert [each for each in missed if not each.startswith(upgraded + without_attributes)] == []
 
 
@@ -125,7 +124,7 @@ def test_llvm_takes_the_declaration_of_every_intrinsic_under_the_name_given():
         ("%x = call i32 (ptr, i1, ...) @measure(‸", "ptr %what"),
         ("%x = call i32 @measure(ptr getelementptr (i8, ptr %p, i8 1), ‸", "i1"),
         ("%x = call i32 @measure(ptr %p, i1 0, <2 x i8> <i8 1, ‸", "..."),
-        ("%x = call i32 @llvm.ctlz.i32(i32 %n, ‸)", "i1"),
+        ("%x = call i32 @llvm.ctlz.i32(i32 %n, ‸)", "i1 immarg"),
     ],
 )
 def test_signature_help_follows_the_argument(line, active):

@@ -8,12 +8,13 @@ from itertools import chain, islice
 from lanelens.core.analysis import Edit
 from lanelens.core.facts import Scope
 from lanelens.core.world import Reads
-from lanelens.editing.intrinsics import Intrinsic, intrinsics
+from lanelens.editing.intrinsics import instances
 from lanelens.editing.opcodes import SUMMARIES
 from lanelens.editing.statement import Statement, statement_at
 from lanelens.ir import keywords
 from lanelens.ir.entities import Function
 from lanelens.ir.instructions import Instruction
+from lanelens.ir.intrinsics import Intrinsic, lookup, names
 from lanelens.ir.span import Span
 from lanelens.ir.types import (
     I1,
@@ -150,9 +151,9 @@ def _type_ends(at: Statement, first: int) -> Iterator[int]:
 
 def _types(at: Statement) -> Iterator[Candidate]:
     used = [each.type for each in at.function.locals.values()] if at.function else []
-    names = [str(each) for each in dict.fromkeys(used) if each not in (UNKNOWN, LABEL)]
+    spelt = [str(each) for each in dict.fromkeys(used) if each not in (UNKNOWN, LABEL)]
     if not at.typed.startswith("%"):
-        yield from (Candidate(name, Kind.TYPE) for name in dict.fromkeys([*names, *_TYPES]))
+        yield from (Candidate(name, Kind.TYPE) for name in dict.fromkeys([*spelt, *_TYPES]))
     yield from _symbols(at, "%")
 
 
@@ -228,7 +229,7 @@ def _callees(
     end = at.base + function.span.end
     line_break = "\r\n" if "\r\n" in function.text else "\n"
     for intrinsic in _intrinsics_for(at.typed, arch):
-        for instance in islice(intrinsic.instances(result, at_hand), _MAX_INSTANCES):
+        for instance in islice(instances(intrinsic, result, at_hand), _MAX_INSTANCES):
             if instance.name not in at.module.index.symbols:
                 edit = Edit(Span(end, end), 2 * line_break + instance.declaration)
                 is_closed = end > at.word.end
@@ -240,19 +241,16 @@ def _callees(
 def _intrinsics_for(typed: str, arch: str) -> Iterator[Intrinsic]:
     """The generic ones, and a target's if it is the module's or the name says so."""
     named = typed.split(".")[1] if typed.count(".") > 1 else None
-    table = intrinsics()
+    table = list(names())
     targets = {
         target
-        for target in {each.target for each in table.values()}
+        for target in {target for _, target in table}
         if not target or target == named or arch.startswith(_ARCHES.get(target, (target,)))
     }
     # The typed text may reach into the type suffixes, which the table's names lack.
     fitting = [
-        each
-        for each in table.values()
-        if each.target in targets
-        and (_matches(typed, each.name) or typed.startswith(f"{each.name}."))
+        (not f"@{name}".startswith(typed), bool(target), name)
+        for name, target in table
+        if target in targets and (_matches(typed, f"@{name}") or typed.startswith(f"@{name}."))
     ]
-    return iter(
-        sorted(fitting, key=lambda each: (not each.name.startswith(typed), bool(each.target)))
-    )
+    return filter(None, (lookup(name) for *_, name in sorted(fitting)))

@@ -16,12 +16,13 @@ from lanelens.core.prose import (
     plain_text,
 )
 from lanelens.core.world import Reads
-from lanelens.editing.intrinsics import intrinsic_named
+from lanelens.editing.intrinsics import shown_parameters, shown_result
 from lanelens.editing.opcodes import SUMMARIES, langref_url
 from lanelens.editing.outline import code_end
 from lanelens.editing.symbols import Found, owner_of, symbol_at
 from lanelens.ir.entities import Function
 from lanelens.ir.instructions import Block, Instruction
+from lanelens.ir.intrinsics import lookup
 from lanelens.ir.keywords import TAIL_MARKERS
 from lanelens.ir.lexer import tokenize
 from lanelens.ir.metadata import Metadata, MetadataRef, SpecializedNode
@@ -71,10 +72,9 @@ def _of_name(found: Found) -> Iterator[Passage]:
     sources = _sources(found, name)
     if sources:
         yield Listing("\n".join(sources))
-    elif intrinsic := intrinsic_named(name):
-        result = ", ".join(map(intrinsic.shown, intrinsic.results)) or "void"
-        parameters = ", ".join(map(intrinsic.shown, intrinsic.parameters))
-        yield Listing(f"declare {result} {intrinsic.name}({parameters})")
+    elif intrinsic := lookup(name):
+        parameters = ", ".join(shown_parameters(intrinsic))
+        yield Listing(f"declare {shown_result(intrinsic)} @{intrinsic.name}({parameters})")
     scope = _scope(found)
     if name[0] == "!":
         yield from _source_location(scope, MetadataRef(METADATA, name))

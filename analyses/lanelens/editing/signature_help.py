@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from lanelens.editing.intrinsics import intrinsic_named
+from lanelens.editing.intrinsics import shown_parameters, shown_result
 from lanelens.editing.statement import Statement, statement_at
+from lanelens.ir.intrinsics import lookup
 from lanelens.ir.names import canonical, is_numbered
 from lanelens.ir.values import Argument
 from lanelens.snapshot.snapshot import Snapshot
@@ -38,9 +39,9 @@ def _callee(statement: Statement, name: str, commas: int) -> Callee | None:
     if signature := site and statement.module.signature(site):
         head = f"{signature.result} {name}"
         parameters = [*map(_parameter, signature.arguments), *(["..."] * signature.variadic)]
-    elif intrinsic := intrinsic_named(name):
-        head = f"{', '.join(map(intrinsic.shown, intrinsic.results)) or 'void'} {name}"
-        parameters = list(map(intrinsic.shown, intrinsic.parameters))
+    elif intrinsic := lookup(name):
+        head = f"{shown_result(intrinsic)} {name}"
+        parameters = shown_parameters(intrinsic)
     else:
         return None
     is_variadic = parameters[-1:] == ["..."]

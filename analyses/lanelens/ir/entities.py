@@ -12,7 +12,7 @@ from lanelens.ir.cycles import CycleInfo
 from lanelens.ir.instructions import Block, DebugRecord, Instruction
 from lanelens.ir.metadata import Metadata
 from lanelens.ir.span import Span
-from lanelens.ir.types import Type
+from lanelens.ir.types import FunctionType, Type
 from lanelens.ir.values import Argument, Operand, Value
 
 
@@ -34,6 +34,10 @@ class Signature:
     is_definition: bool
     span: Span
     metadata: dict[str, Metadata] = field(default_factory=dict)
+
+    @property
+    def type(self) -> FunctionType:
+        return FunctionType(self.result, tuple(each.type for each in self.arguments), self.variadic)
 
 
 class Use(NamedTuple):

@@ -132,6 +132,10 @@ class Call(Instruction):
         callee = self.callee.value
         return callee.name if isinstance(callee, GlobalRef) else None
 
+    @property
+    def function_type(self) -> FunctionType:
+        return self.written_type or FunctionType(self.type, tuple(e.type for e in self.operands))
+
     def used_values(self) -> Iterator[Operand]:
         yield self.callee
         yield from self.operands
