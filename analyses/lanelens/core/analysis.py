@@ -121,6 +121,11 @@ class Comparison:
     """For a mismatch: the inputs, and what each function did with them, as JSON values."""
     reproducer: str | None = None
     """A module that shows the witness when `lli` runs it."""
+    is_broken: bool = False
+    """The verdict is `unknown` because one of the functions is no valid IR."""
+    span: Span | None = None
+    """Where the vector side goes wrong, or what stopped the proof; else its name. An analysis
+    counts it from the function's chunk, and the snapshot from the file."""
 
 
 def _nothing(*_: object) -> tuple[()]:

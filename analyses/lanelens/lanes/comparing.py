@@ -176,4 +176,6 @@ def comparisons(fn: FunctionFacts) -> Iterator[Comparison]:
             verdict.assumptions,
             verdict.record,
             verdict.reproducer,
+            is_broken=verdict.is_broken,
+            span=_span(verdict),
         )

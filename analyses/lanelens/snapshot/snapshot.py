@@ -126,12 +126,20 @@ class Snapshot:
         findings = [self._finding(n, each, most_related) for _, n, each in chosen]
         return findings, max(0, total - len(chosen))
 
-    def compare(self, *, cancelled: Event | None = None) -> list[Comparison]:
-        """A verdict for every pair of a scalar and a vector function. Waits for the solver."""
+    def compare(
+        self, *, cancelled: Event | None = None, function: str | None = None
+    ) -> list[Comparison]:
+        """A verdict for every pair, or for those of one vector `function`. Waits for the solver."""
         rows: list[Comparison] = []
         for subject, analyses in self.subjects(waits=True, cancelled=cancelled).wanted():
+            if function not in (None, plain(subject.fn.function.name)):
+                continue
             try:
-                rows += [row for each in analyses for row in each.comparisons(subject.fn)]
+                rows += [
+                    replace(row, span=row.span and row.span.shifted(subject.start))
+                    for each in analyses
+                    for row in each.comparisons(subject.fn)
+                ]
             except CancelledError:
                 raise
             except Exception as error:  # noqa: BLE001 - confined to this function, and reported.

@@ -10,6 +10,13 @@ from lanelens.snapshot.registry import GRAPHS, REPORTS
 from lanelens_server.cli import commands
 from lanelens_server.version import version
 
+_PROOF_SWITCHES = {
+    "defined-inputs": "assume that no argument, and no memory on entry, holds poison",
+    "values-only": "assume that, and that buffers are apart, long enough and aligned",
+    "reassociate": "let floating-point sums and products be regrouped and contracted",
+    "require-proof": "exit with 1 on an unknown, no pair, or a file that LLVM could not judge",
+}
+
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
@@ -50,6 +57,19 @@ def _settings_flags(command: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _proof_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("proofs (these override [compare] in lanelens.toml)")
+    for flag, meaning in _PROOF_SWITCHES.items():
+        group.add_argument(f"--{flag}", action=argparse.BooleanOptionalAction, help=meaning)
+    group.add_argument(
+        "--pair",
+        action="append",
+        dest="pairs",
+        metavar="SCALAR=VECTOR",
+        help="compare these names; one * on each side stands for the same text: '*_C=*_SSE2'",
+    )
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="lanelens",
@@ -78,6 +98,7 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "report what is wrong in files", commands.check, reads="many")
     check.add_argument("--format", choices=["text", "json", "sarif"], default="text")
     check.add_argument("--color", choices=["auto", "always", "never"], default="auto")
+    _proof_flags(check)
 
     summary = "prove or refute vector functions against their scalar twins"
     compare = command("compare", summary, commands.compare, reads="many")
@@ -85,6 +106,8 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument(
         "--reproducer", type=Path, metavar="FOLDER", help="write each witness as a module for lli"
     )
+    compare.add_argument("--function", metavar="NAME", help="only the pairs with this function")
+    _proof_flags(compare)
 
     graph = command("graph", "print a function's graph as DOT", commands.graph, reads="one")
     kinds = "; ".join(f"{kind.name}: {kind.description}" for kind in GRAPHS.values())

@@ -10,15 +10,20 @@ from pathlib import Path
 
 from lanelens.core.analysis import Comparison, ReportRequest, RequestError
 from lanelens.core.findings import Finding, Severity
-from lanelens.ir.names import encode, nearest
+from lanelens.ir.names import canonical, encode, nearest, plain
 from lanelens.snapshot import assists
 from lanelens.snapshot.registry import REPORTS, RULES
 from lanelens.snapshot.snapshot import Snapshot
 from lanelens_server import records
 from lanelens_server.cli import text
 from lanelens_server.cli.batch import Batch
+from lanelens_server.cli.coverage import Coverage, report_missing_proofs
 from lanelens_server.cli.inputs import Input, InputError, gather
-from lanelens_server.cli.status import BAD_INPUT, CLEAN, FAULTY
+from lanelens_server.cli.status import BAD_INPUT, CLEAN, FAULTY, complain
+
+_NO_PAIRS = (
+    "No pairs found. Name two functions @src and @tgt, or pass --pair or --scalar BEFORE.ll."
+)
 
 
 def _batch(options: argparse.Namespace) -> Batch:
@@ -39,57 +44,82 @@ def _status(batch: Batch, *, is_faulty: bool) -> int:
     return BAD_INPUT if batch.failed else FAULTY if is_faulty else CLEAN
 
 
-def _check_one(source: Input, *, colour: bool | None) -> tuple[list[Finding], str]:
+def _check_one(source: Input, *, colour: bool | None) -> tuple[list[Finding], str, Coverage]:
     """Also the text to print, unless `colour` is None: the source lines are at hand only here."""
     snapshot = source.load()
     findings = snapshot.findings()
+    rows = snapshot.compare() if snapshot.settings.compare.require_proof else []
+    coverage = Coverage.of(source, snapshot, findings, rows)
     if colour is None:
-        return findings, ""
+        return findings, "", coverage
     printer = text.Printer(snapshot, source.shown_name, colour=colour)
-    return findings, "".join(f"{line}\n" for each in findings for line in printer.finding(each))
+    printed = "".join(f"{line}\n" for each in findings for line in printer.finding(each))
+    return findings, printed, coverage
 
 
 def check(options: argparse.Namespace) -> int:
     batch = _batch(options)
     colour = text.wants_colour(options.color) if options.format == "text" else None
     found: list[tuple[str, Finding]] = []
-    files = 0
-    for source, (findings, printed) in batch.results(partial(_check_one, colour=colour)):
+    covered: list[Coverage] = []
+    for source, (findings, printed, coverage) in batch.results(partial(_check_one, colour=colour)):
         sys.stdout.write(printed)
         found += [(source.shown_name, each) for each in findings]
-        files += 1
+        covered.append(coverage)
     severities = Counter(finding.severity for _, finding in found)
     if options.format == "json":
         _print_json([records.finding_record(*each) for each in found])
     elif options.format == "sarif":
         _print_json(records.sarif(found))
-    elif files:
-        print(text.summary(severities, files))
-    return _status(batch, is_faulty=Severity.ERROR in severities)
+    elif covered:
+        print(text.summary(severities, len(covered)))
+    lacks_proof = report_missing_proofs(covered)
+    return _status(batch, is_faulty=lacks_proof or Severity.ERROR in severities)
 
 
-def _compare_one(source: Input) -> list[Comparison]:
+def _compare_one(source: Input, function: str | None) -> tuple[list[Comparison], Coverage]:
     snapshot = source.load()
     if snapshot.refusal:
         raise InputError(f"{source.shown_name}: {snapshot.refusal.problem.message}")
-    return snapshot.compare()
+    name = function and plain(canonical(function) if function[0] == "@" else f"@{function}")
+    rows = snapshot.compare(function=name)
+    if name and not rows:
+        rows = [row for row in snapshot.compare() if plain(f"@{row.scalar}") == name]
+    # A broken header hides its pair, and only LLVM can vouch for what was proved.
+    asks_llvm = snapshot.settings.compare.require_proof or not (rows or function)
+    return rows, Coverage.of(source, snapshot, snapshot.findings() if asks_llvm else [], rows)
 
 
 def compare(options: argparse.Namespace) -> int:
     batch = _batch(options)
     rows: list[tuple[str, Comparison]] = []
-    for source, comparisons in batch.results(_compare_one):
+    covered: list[Coverage] = []
+    work = partial(_compare_one, function=options.function)
+    for source, (comparisons, coverage) in batch.results(work):
+        covered.append(coverage)
+        if coverage.invalidity:
+            complain(f"{source.shown_name}:{coverage.invalidity}")
         for row in comparisons:
             rows.append((source.shown_name, row))
             if options.format == "text":
                 print(*text.comparison(source.shown_name, row), sep="\n")
     if options.format == "json":
         _print_json([records.comparison_record(*each) for each in rows])
-    elif not rows and not batch.failed:
-        print("No pairs found. Name two functions @src and @tgt, or pass --scalar BEFORE.ll.")
+    elif len(rows) > 1:
+        print(f"{text.verdict_totals(Counter(row.verdict for _, row in rows))}.")
+    if not rows and not batch.failed:
+        if options.function:
+            raise RequestError(f"no pair has the function '{options.function}'")
+        if options.format == "text":
+            print(_NO_PAIRS)
     if options.reproducer:
         _write_reproducers(options.reproducer, rows)
-    return _status(batch, is_faulty=any(row.verdict == "mismatch" for _, row in rows))
+    is_faulty = (
+        report_missing_proofs(covered)
+        or any(each.invalidity for each in covered)
+        or any(row.verdict == "mismatch" or row.is_broken for _, row in rows)
+    )
+    return _status(batch, is_faulty=is_faulty)
 
 
 def _write_reproducers(folder: Path, rows: list[tuple[str, Comparison]]) -> None:

@@ -4,12 +4,13 @@ import argparse
 import os
 import sys
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from lanelens.core.settings import (
+    CompareSettings,
     Settings,
     SettingsError,
     check_rule_names,
@@ -35,6 +36,8 @@ class Input:
     overrides: dict[str, Any]
     scalar: Path | None
     stdin: str = ""
+    is_named: bool = True
+    """Given by name, and not found in a folder."""
 
     @property
     def shown_name(self) -> str:
@@ -63,6 +66,7 @@ def _overrides(options: argparse.Namespace) -> dict[str, Any]:
     values: dict[str, dict[str, Any]] = {
         "target": {"triple": options.triple, "cpu": options.cpu},
         "llvm": {"assembler": options.llvm_as},
+        "compare": {key.name: vars(options).get(key.name) for key in fields(CompareSettings)},
     }
     for assignment in [*(f"rules.{each}" for each in options.rule), *options.set]:
         path, equals, text = assignment.partition("=")
@@ -87,7 +91,7 @@ def gather(paths: list[str], options: argparse.Namespace) -> tuple[list[Input], 
         names += _search(path, errors) if path != STDIN and os.path.isdir(path) else [path]
     stdin = decode(sys.stdin.buffer.read()) if STDIN in names else ""
     inputs = [
-        Input(name, overrides, options.scalar, stdin if name == STDIN else "")
+        Input(name, overrides, options.scalar, stdin if name == STDIN else "", name in paths)
         for name in dict.fromkeys(names)
     ]
     return inputs, errors

@@ -1,4 +1,8 @@
-"""Exit statuses."""
+"""Exit statuses, and the messages that explain them."""
+
+import sys
+
+from lanelens.core.prose import printable
 
 CLEAN = 0
 FAULTY = 1
@@ -6,3 +10,8 @@ FAULTY = 1
 BAD_INPUT = 2
 """Bad usage, or a file that cannot be read."""
 INTERRUPTED = 130
+
+
+def complain(message: str, level: str = "error") -> None:
+    sys.stdout.flush()
+    print(f"lanelens: {level}: {printable(message)}", file=sys.stderr)

@@ -94,6 +94,12 @@ def summary(severities: Counter[Severity], files: int) -> str:
     return f"{', '.join(parts) or 'No findings'} in {_counted(files, 'file')}."
 
 
+def verdict_totals(verdicts: Counter[str]) -> str:
+    proved, unknown = verdicts["equivalent"], verdicts["unknown"]
+    wrong = f"{verdicts['mismatch']} mismatch{'' if verdicts['mismatch'] == 1 else 'es'}"
+    return f"{proved} equivalent, {wrong}, {unknown} unknown"
+
+
 def comparison(name: str, row: Comparison) -> Iterator[str]:
     headline, *details = row.reason.split("\n")
     yield _visible(f"{name}: {row.scalar} -> {row.vector}: {row.verdict}: {headline}")
