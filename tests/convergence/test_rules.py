@@ -1,14 +1,10 @@
 """One cause gives one finding, with the other places linked. The manuals cover each rule alone."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from convergence.shorthand import marked, module
 from lanelens import Snapshot
-from support.programs import llvm_accepts, program
+from support.programs import llvm_accepts
 from support.text import rules
 
 
@@ -194,9 +190,3 @@ def test_llvm_decides_which_intrinsics_are_convergent(call, declaration, is_conv
     )
     assert rules(text) == ["convergence/mixed-control"] * is_convergent
     assert llvm_accepts(text) != is_convergent
-
-
-def test_the_table_of_intrinsics_is_what_its_script_writes():
-    program("llvm-tblgen-22")
-    script = Path(__file__).parents[2] / "scripts/generate_intrinsics.py"
-    assert subprocess.run([sys.executable, script, "--check"], check=False).returncode == 0

@@ -1,5 +1,6 @@
 """Uniformity of generated kernels, against LLVM's analysis and against running them."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -7,10 +8,13 @@ import pytest
 from convergence.kernels import SOURCES, compare, kernel, kernels
 from convergence.shapes import facts, random_graph, reachable, seeded, skeleton
 from lanelens.convergence.instances import advance
+from lanelens.convergence.intrinsics import intrinsic
 from lanelens.convergence.uniformity.analysis import loop_that_excuses, uniformity
 from lanelens.convergence.uniformity.dependence import controlled_by
 from lanelens.ir.instructions import Phi
+from lanelens.ir.intrinsics import names
 from lanelens.ir.values import Argument, IntConstant
+from support.programs import run
 
 
 @pytest.mark.parametrize("triple", SOURCES)
@@ -28,6 +32,24 @@ def test_llvm_agrees_on_99_percent_of_values(triple):
     )
     assert 0.1 < tally["divergent"] / tally["values"] < 0.9
     assert len(differences) <= tally["values"] / 100, differences
+
+
+def test_llvm_agrees_on_each_amdgpu_intrinsic():
+    """LLVM goes by name alone, so with the verifier off one signature serves for all."""
+    callees = [f"@{name}" for name, target in names() if target in ("amdgcn", "r600")]
+    module = "".join(
+        f"define void @f{number}(i32 inreg %same, i32 %own) {{\n"
+        f"  %of.same = call i32 {callee}({', '.join(['i32 %same'] * 8)})\n"
+        f"  %of.own = call i32 {callee}({', '.join(['i32 %own'] * 8)})\n"
+        f"  ret void\n}}\ndeclare i32 {callee}({', '.join(['i32'] * 8)})\n"
+        for number, callee in enumerate(callees)
+    )
+    flags = ["-disable-output", "-disable-verify", "-mtriple=amdgcn-amd-amdhsa"]
+    printed = run("opt", *flags, "-passes=print<uniformity>", stdin=module).stderr
+    for callee, report in zip(callees, printed.split("UniformityInfo for")[1:], strict=True):
+        of_same, of_own = re.findall(r"^ +(DIVERGENT:)? +%\S+ = call ", report, re.MULTILINE)
+        expected = {"divergent"} if of_same else set() if of_own else {"uniform"}
+        assert intrinsic(callee).flags - {"convergent"} == expected, callee
 
 
 def run_thread(fn, model, thread):

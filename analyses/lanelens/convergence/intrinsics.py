@@ -1,9 +1,10 @@
-"""What LLVM knows about its intrinsics, whatever a file's declarations say."""
+"""What convergence needs of an intrinsic beyond the table in `ir`, which has its attributes."""
 
-from functools import cache, lru_cache
-from pathlib import Path
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
+from lanelens.ir.intrinsics import lookup
 from lanelens.ir.names import plain
 
 
@@ -11,7 +12,7 @@ class Intrinsic(NamedTuple):
     name: str
     """Without type suffixes."""
     flags: frozenset[str]
-    """`convergent` and `overloaded`; on amdgcn, whether its result is `divergent` or `uniform`."""
+    """`convergent`; on amdgcn, whether its result is `divergent` or `uniform`."""
     replacement: str = ""
     """What LLVM turns an obsolete one into as it reads the file. The new call has no bundle."""
 
@@ -30,24 +31,34 @@ _OBSOLETE = {
         "barrier0.or": "red.or.aligned.all",
     }.items()
 }
-_LONGEST_NAME = 200
-
-
-@cache
-def _table() -> dict[str, str]:
-    lines = Path(__file__).with_name("intrinsics.txt").read_text(encoding="utf-8").splitlines()
-    return dict(line.partition(" ")[::2] for line in lines if not line.startswith("#"))
+# These two lie in the AMDGPU backend's code. A test asks opt about every name.
+_DIVERGENT = re.compile(
+    r"llvm\.(r600\.read\.tidig\..|amdgcn\.("
+    r"(call|init)\.whole\.wave|dead|if|else|loop|inverse\.ballot|live\.mask|ps\.live|writelane|"
+    r"workitem\.id\..|mbcnt\..*|(mov|update)\.dpp8?|permlane(?!64).*|interp\.(mov|p[12](\.f16)?)|"
+    r"ds\.((load|read)\.tr|ordered|swizzle).*|global\.load\.tr.*|lds\.(direct|param)\.load|"
+    r"(flat|global|image|(raw|struct)(\.ptr)?\.buffer)\.atomic\.(?!sub\.clamp).*|"
+    r"(mfma|smfmac|wmma|swmmac)\..*))"
+)
+_UNIFORM = re.compile(
+    r"llvm\.amdgcn\.(ballot|[fi]cmp|if\.break|read(first)?lane|s\.(getpc|getreg|mem(real)?time)|"
+    r"(cluster\.)?workgroup\.(max\.)?(flat\.id|id\..))"
+)
 
 
 @lru_cache(maxsize=4096)
 def intrinsic(callee: str | None) -> Intrinsic | None:
     """For a name such as `@llvm.ctpop.i32`. One that LLVM does not know is a plain function."""
-    if not callee or not (full := plain(callee)).startswith("llvm."):
+    if not callee:
         return None
-    if full in _OBSOLETE:
+    if (full := plain(callee)) in _OBSOLETE:
         return Intrinsic(full, frozenset(["convergent"]), _OBSOLETE[full])
-    name = full[:_LONGEST_NAME]
-    while name and name not in _table():
-        name = name.rpartition(".")[0]
-    flags = frozenset(_table().get(name, "").split())
-    return Intrinsic(name, flags) if name == full or "overloaded" in flags else None
+    known = lookup(callee)
+    if known is None:
+        return None
+    holds = {
+        "convergent": "convergent" in known.attributes,
+        "divergent": _DIVERGENT.fullmatch(known.name),
+        "uniform": _UNIFORM.fullmatch(known.name),
+    }
+    return Intrinsic(known.name, frozenset(flag for flag in holds if holds[flag]))
