@@ -1,11 +1,13 @@
 """LLVM's messages, each in its place."""
 
+import os
+
 import pytest
 
 from lanelens import Severity, Snapshot
 from lanelens.llvm import client
 from support.cases import CASES
-from support.programs import program
+from support.programs import lanelens, program
 from support.text import check, rules, snapshot
 
 
@@ -150,7 +152,9 @@ KILLERS = sorted((CASES / "kills-llvmlite").glob("*.ll"))
 
 
 @pytest.mark.parametrize(
-    "path", [each for each in KILLERS if "codegen" not in each.name], ids=lambda path: path.stem
+    "path",
+    [each for each in KILLERS if not each.name.startswith(("codegen", "halftyped"))],
+    ids=lambda path: path.stem,
 )
 def test_what_kills_llvm_is_one_finding_and_the_next_text_is_judged(path):
     doomed = snapshot(path.read_text(), llvm={"timeout": 2})
@@ -168,7 +172,107 @@ def test_our_own_rules_still_run_when_llvm_is_down():
 
 
 def test_text_that_killed_llvm_is_not_sent_again(monkeypatch):
-    doomed = Snapshot((CASES / "kills-llvmlite/halftyped-x86-upgrade.ll").read_text())
+    doomed = Snapshot((CASES / "kills-llvmlite/halftyped-maskedload.ll").read_text())
     before = doomed.findings()
     monkeypatch.setattr(client, "stream", None)
     assert doomed.edit(0, 0, " ").edit(0, 1, "").findings() == before
+
+
+def test_an_intrinsic_that_aborts_llvm_is_reported_and_hides_nothing_else(llvm):
+    check(
+        """
+        declare <2 x i8> @llvm.masked.load.v2i8.p0(ptr, i32, <2 x i1>, <2 x i8>)
+        define void @older_form(ptr %p, <2 x i1> %m) {
+          call void @llvm.lifetime.start.p0(i64 4, ptr poison)
+          call <2 x i8> @llvm.masked.load.v2i8.p0(ptr %p, i32 2, <2 x i1> %m, <2 x i8> poison)
+          ret void
+        }
+        define void @no_immediate(ptr %p, i32 %n, <2 x i1> %m) {
+          call <2 x i8> @llvm.masked.load.v2i8.p0(ptr %p, i32 %n, <2 x i1> %m, <2 x i8> poison)
+          ;             ^ llvm/intrinsic takes 3 arguments, not 4
+          ret void
+        }
+        define i32 @unverified() {
+          %a = add i32 %a, 1
+        ; ^ llvm/verify Only PHI nodes
+          ret i32 %a
+        }
+        """,
+        llvm=llvm,
+    )
+
+
+@pytest.mark.parametrize("name", ["halftyped-maskedload", "halftyped-x86-upgrade"])
+def test_a_file_with_such_an_intrinsic_does_not_pass(name):
+    done = lanelens("check", CASES / f"kills-llvmlite/{name}.ll")
+    assert (done.returncode, done.stdout.count("[llvm/intrinsic]")) == (1, 1)
+
+
+def test_llvms_word_on_a_signature_gets_the_right_one():
+    check("""
+        define void @wrong_type(i32 %n, i64 %m) {
+          call i32 @llvm.smin.i32(i32 %n, i64 %m)
+          ;        ^ llvm/parse argument 2 of '@llvm.smin' must be i32, not i64
+          ret void
+        }
+        define void @no_immediate(i32 %n, i1 %b) {
+          call i32 @llvm.ctlz.i32(i32 %n, i1 %b)
+        ; ^ llvm/verify argument 2 of '@llvm.ctlz.i32' is 'immarg'
+          ret void
+        }
+    """)
+
+
+def test_type_errors_are_all_reported_or_the_end_of_them_is():
+    def faulty(count):
+        return "".join(f"define i64 @f{n}(i32 %a) {{\n  ret i64 %a\n}}\n" for n in range(count))
+
+    assert rules(faulty(100)) == ["llvm/parse"] * 100
+    found = rules(f"; {'.' * 4_000_000}\n{faulty(100)}")
+    assert found == ["llvm/parse"] * 5 + ["limit/llvm-errors"]
+
+
+def script(path, body):
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+@pytest.mark.parametrize(
+    ("delay", "message"),
+    [("sleep 2", "defined with type"), ("while :; do :; done", "within 1 s of CPU time")],
+)
+def test_the_time_limit_counts_computing_and_not_waiting(tmp_path, delay, message):
+    slow = f'[ "$1" = --version ] || {delay}\nexec {program("llvm-as")} "$@"'
+    settings = {"assembler": script(tmp_path / "llvm-as", slow), "timeout": 1}
+    found = snapshot("@g = global i64 0\ndefine i64 @f(i32 %a) { ret i64 %a }", llvm=settings)
+    assert [message in each.message for each in found.findings()] == [True]
+
+
+def test_an_llvm_that_only_waits_is_ended_by_the_clock(tmp_path):
+    settings = {"assembler": script(tmp_path / "llvm-as", "sleep 1000"), "timeout": 0.1}
+    [finding] = snapshot("", llvm=settings).findings()
+    assert "gave no answer within 6 s," in finding.message
+
+
+@pytest.mark.parametrize("entry", ["", ".", "bin"])
+def test_settings_in_a_checkout_cannot_run_its_programs(tmp_path, monkeypatch, entry):
+    (tmp_path / "bin").mkdir()
+    script(tmp_path / entry / "llvm-as-own", f"touch {tmp_path}/ran")
+    (tmp_path / "lanelens.toml").write_text('[llvm]\nassembler = "llvm-as-own"\n')
+    (tmp_path / "a.ll").write_text("declare void @f()\n")
+    monkeypatch.setenv("PATH", f"{entry}:{os.environ['PATH']}")
+    done = lanelens("check", "a.ll", cwd=tmp_path)
+    assert "llvm-as-own" in done.stdout + done.stderr
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_valid_older_form_that_llvmlite_aborts_on_is_no_error():
+    check("""
+        declare i1 @llvm.coro.end(ptr, i1)
+        define void @f(ptr %p) {
+          call i1 @llvm.coro.end(ptr %p, i1 false)
+          ;       ^ llvm/unavailable while upgrading
+          ret void
+        }
+    """)

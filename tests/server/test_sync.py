@@ -67,8 +67,8 @@ async def test_positions_count_in_the_negotiated_encoding(encoding):
 
 async def test_a_crash_in_llvm_is_one_finding_and_the_next_edit_works():
     async with editor() as ed:
-        ed.open((CASES / "kills-llvmlite/halftyped-maskedload.ll").read_text())
-        [found] = await ed.expect("llvm/unavailable")
+        ed.open((CASES / "kills-llvmlite/huge-splat.ll").read_text())
+        found, _ = await ed.expect("llvm/unavailable", "limit/lanes")
         assert found.severity == lsp.DiagnosticSeverity.Information
         ed.change((0, len(ed.text), "define i64 @f(i32 %a) {\n  ret i64 %a\n}\n"))
         await ed.expect("llvm/parse")
@@ -136,3 +136,27 @@ async def test_a_diagnostic_links_to_its_rules_page():
         [found] = await ed.expect("syntax/undefined-name")
         page = Path(to_fs_path(found.code_description.href))
         assert page.read_text().startswith("# syntax/undefined-name\n")
+
+
+async def test_a_misspelt_rule_in_an_ignore_comment_gets_a_hint():
+    async with editor() as ed:
+        ed.open(
+            "define i8 @f() {\n  ret i8 %gone ; lanelens: ignore[amx, syntax/undefnied-name]\n}\n"
+        )
+        _, found = await ed.expect("syntax/undefined-name", "syntax/unknown-rule")
+        assert ed.covered(found.range) == "syntax/undefnied-name"
+        assert "did you mean 'syntax/undefined-name'?" in found.message
+        ed.replace("undefnied", "undefined")
+        await ed.expect()
+
+
+async def test_a_misspelt_global_is_found_among_thousands():
+    declared = "".join(f"declare void @kernel{n}_step()\n" for n in range(3000))
+    calls = "  call void @kenrel1234_step()\n  call void @kernel77_setp()\n"
+    async with editor() as ed:
+        ed.open(f"define void @f() {{\n{calls}  ret void\n}}\n{declared}")
+        found = await ed.expect("syntax/undefined-name", "syntax/undefined-name")
+        assert [each.message.split("'")[-2] for each in found] == [
+            "@kernel1234_step",
+            "@kernel77_step",
+        ]

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import os
 import sys
 
 import psutil
 from lsprotocol import types as lsp
 from pytest_lsp import ClientServerConfig, client_capabilities
 
-PATIENCE = 120
+PATIENCE = int(os.environ.get("LANELENS_PATIENCE", "120"))
 URI = "file:///lanelens-test/kernel.ll"
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 

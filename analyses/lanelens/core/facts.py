@@ -26,7 +26,7 @@ from lanelens.ir.sections import SectionKind
 from lanelens.ir.span import Span
 from lanelens.ir.target import Target, target_of_commands
 from lanelens.worker.client import Failure
-from lanelens.worker.jobs import Job
+from lanelens.worker.jobs import Job, is_transient
 
 Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound=Instruction)
@@ -170,6 +170,8 @@ class Scope:
         result = jobs.result(job)
         if result is None:
             self._reads.awaited.append(job)
+        elif is_transient(result):
+            self.ask(_job_result, job)
         return result
 
     def _other(self, hop: Hop) -> "Scope | None":
@@ -220,6 +222,10 @@ class FunctionFacts:
 
 def _setting(_: World, module: Module | None) -> object:
     return module and (module.index.types, module.section.kind, module.section.banner)
+
+
+def _job_result(world: World, _: Module | None, job: Job[Any]) -> object:
+    return world.jobs.result(job)
 
 
 def _run_commands(world: World, _: Module | None) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from lanelens.ir.target import run_commands
 from lanelens.ir.types import NamedStruct, StructType, Type
 
 _MAX_ALIAS_DEPTH = 100
+_NEIGHBOURS = 100
 
 
 class TypeTable:
@@ -76,6 +77,10 @@ class _Deeper:
         return self._table.address_space(name)
 
 
+def _ending(name: str) -> str:
+    return name[::-1]
+
+
 class ModuleIndex:
     def __init__(
         self, chunks: Sequence[Chunk], section: Section, known_types: dict[int, TypeTable]
@@ -111,10 +116,22 @@ class ModuleIndex:
                     symbols[definition.name] = index
         return symbols, frozenset(repeated)
 
+    def lookalikes(self, name: str) -> list[str]:
+        """The symbols worth suggesting for a misspelt name.
+
+        A slip leaves the start or the end of a name, so these are its neighbours in the order of
+        the spelling, forwards and backwards. Searching all for each name would be quadratic.
+        """
+        forwards, backwards = self._by_spelling
+        first, last = bisect_right(forwards, name), bisect_right(backwards, name[::-1], key=_ending)
+        near = forwards[max(0, first - _NEIGHBOURS) : first + _NEIGHBOURS]
+        near += backwards[max(0, last - _NEIGHBOURS) : last + _NEIGHBOURS]
+        return [each for each in near if each[0] == name[0]]
+
     @cached_property
-    def worded_symbols(self) -> list[str]:
-        """Those worth suggesting for a misspelt name."""
-        return [name for name in self.symbols if not is_numbered(name)]
+    def _by_spelling(self) -> tuple[list[str], list[str]]:
+        worded = [name for name in self.symbols if not is_numbered(name)]
+        return sorted(worded), sorted(worded, key=_ending)
 
     @cached_property
     def function_names(self) -> tuple[str, ...]:

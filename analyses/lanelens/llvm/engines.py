@@ -1,9 +1,16 @@
 """The two LLVMs that can judge: the bundled one, and the user's `llvm-as`. Worker only."""
 
+import os
 import re
+import shutil
+import signal
 import subprocess
+import sys
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
+
+from lanelens.worker.child import cpu_left, limit_cpu
 
 _KEEP_DEBUG_INFO = "-disable-auto-upgrade-debug-info"
 _INCOMPLETE = "-allow-incomplete-ir"
@@ -27,6 +34,10 @@ Rejection = ParseError | VerifierReport
 
 class EngineError(Exception):
     """The engine gave no verdict."""
+
+
+class AbortError(EngineError):
+    """The text was its end."""
 
 
 class Engine(Protocol):
@@ -75,9 +86,22 @@ class Bundled:
         return None
 
 
+def _locate(program: str) -> str:
+    """A bare name may come from a checkout's `lanelens.toml`, and must not find a file beside it.
+
+    So entries of PATH that are empty or relative do not count.
+    """
+    if os.path.dirname(program):
+        return program
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if (found := shutil.which(program, path=folder)) and os.path.isabs(found):
+            return found
+    raise EngineError(f"'{program}' cannot be run: no absolute folder on PATH holds it")
+
+
 class Assembler:
     def __init__(self, program: str) -> None:
-        self._program = program
+        self._program, self._path = program, _locate(program)
         about = self._run(["--version"], "")[1]
         found = re.search(r"LLVM version (\d+\.\d+)", about)
         if found is None:
@@ -94,7 +118,7 @@ class Assembler:
         if rejection := VerifierReport(report) if marker else _parse_error(output):
             return rejection
         first_line = output.strip().partition("\n")[0][:300]
-        raise EngineError(f"'{self._program}' ended with status {status}: {first_line}")
+        raise AbortError(f"'{self._program}' ended with status {status}: {first_line}")
 
     def _knows(self, flag: str) -> bool:
         """Older releases lack these options, and `--help-hidden` does not list them."""
@@ -103,14 +127,18 @@ class Assembler:
     def _run(self, arguments: list[str], text: str) -> tuple[int, str]:
         try:
             done = subprocess.run(
-                [self._program, *arguments],
+                [self._path, *arguments],
                 input=text.encode(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 check=False,
+                preexec_fn=None if sys.platform == "win32" else partial(limit_cpu, cpu_left()),
             )
         except OSError as error:
             raise EngineError(f"'{self._program}' cannot be run: {error.strerror}") from None
+        ending = -done.returncode
+        if sys.platform != "win32" and ending in (signal.SIGPROF, signal.SIGKILL, signal.SIGTERM):
+            signal.raise_signal(ending)  # Out of time, or killed: the worker shares its fate.
         return done.returncode, done.stdout.decode(errors="surrogateescape")
 
 

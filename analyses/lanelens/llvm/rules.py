@@ -66,14 +66,48 @@ DEBUG_INFO = Rule(
     """,
 )
 
+INTRINSIC = Rule(
+    "llvm/intrinsic",
+    Severity.ERROR,
+    """An intrinsic has a wrong signature or `immarg`, of a kind that makes LLVM abort.
+
+    LLVM takes it for an older form of the intrinsic, and fails to upgrade it. The finding says what
+    today's form is, and the other functions are still verified.
+
+    ```llvm
+    define <2 x i8> @f(ptr %p, i32 %align, <2 x i1> %m) {
+      %v = call <2 x i8> @llvm.masked.load.v2i8.p0(ptr %p, i32 %align, <2 x i1> %m, <2 x i8> poison)
+      ret <2 x i8> %v
+    }
+    ```
+
+    ```llvm
+    define <2 x i8> @f(ptr %p, <2 x i1> %m) {
+      %v = call <2 x i8> @llvm.masked.load.v2i8.p0(ptr align 2 %p, <2 x i1> %m, <2 x i8> poison)
+      ret <2 x i8> %v
+    }
+    ```
+    """,
+)
+
+UNFINISHED = Rule(
+    "limit/llvm-errors",
+    Severity.INFORMATION,
+    """LLVM's parser has rejected so many functions that the rest of the module is unchecked.
+
+    It stops at its first error, and reads the module again for each further one: 500 times at most,
+    and no more than 20 MB in all.
+    """,
+)
+
 UNAVAILABLE = Rule(
     "llvm/unavailable",
     Severity.INFORMATION,
     """LLVM crashed, hung or ran out of memory on this text, so its verdict is missing.
 
     Valid IR can do that too. Every other rule still runs, and the next edit tries again. The caps
-    are the settings `llvm.timeout` and `llvm.memory`.
+    are the settings `llvm.timeout`, in CPU time, and `llvm.memory`.
     """,
 )
 
-RULES = (PARSE, VERIFY, DEBUG_INFO, UNAVAILABLE)
+RULES = (PARSE, VERIFY, DEBUG_INFO, INTRINSIC, UNFINISHED, UNAVAILABLE)

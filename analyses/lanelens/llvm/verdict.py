@@ -16,15 +16,23 @@ from lanelens.ir.document import Document
 from lanelens.ir.entities import Function
 from lanelens.ir.lexer import tokenize
 from lanelens.ir.span import Span
-from lanelens.llvm import rules, wording
-from lanelens.llvm.engines import EngineError, ParseError, Rejection, VerifierReport, engine
+from lanelens.llvm import rules, signatures, wording
+from lanelens.llvm.engines import (
+    AbortError,
+    EngineError,
+    ParseError,
+    Rejection,
+    VerifierReport,
+    engine,
+)
 from lanelens.llvm.locate import Locator
 from lanelens.llvm.report import Message, split_report
 from lanelens.llvm.rewrite import Rewritten, sendable
+from lanelens.worker.client import Failure
 
 _VERSION_FLAG = re.compile(r'(?<=!")Debug Info Version(?=")')
 _EMPTY_BODY = "{ unreachable }"
-_MAX_ROUNDS = 60
+_MAX_ROUNDS = 500
 _ROUND_BUDGET = 20_000_000
 """Characters that LLVM may be asked to read again to find or to place further errors."""
 
@@ -46,6 +54,8 @@ class Question:
     assembler: str
     broken_bodies: tuple[Span, ...] | None
     """Those in which we have found a syntax error. None if we have not looked yet."""
+    fatal: tuple[Span, ...] = ()
+    """Bodies and declarations that LLVM has aborted on, and is spared."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +71,11 @@ class Parses:
     value: bool
 
 
-def judge(question: Question) -> Iterator[Parses | Complaint]:
+def judge(question: Question) -> Iterator[Parses | Complaint | Failure]:
     try:
         yield from _Trial(question).run()
+    except AbortError as error:
+        yield Failure(f"stopped: {error}")
     except EngineError as error:
         message = f"{error}; check the setting llvm.assembler"
         yield Complaint(rules.UNAVAILABLE.id, Problem(Span(0, 0), message))
@@ -76,7 +88,8 @@ class _Trial:
         self._engine = engine(question.assembler)
         self._edits = sendable(question.text)
         self._flags = [Span(*found.span()) for found in _VERSION_FLAG.finditer(question.text)]
-        self._blanked: list[Span] = []
+        self._blanked = [span for span in question.fatal if self._text[span.start] == "{"]
+        self._edits += [(span, "") for span in question.fatal if span not in self._blanked]
         self._rounds = min(_MAX_ROUNDS, _ROUND_BUDGET // (len(self._text) + 1))
         if not question.assembler and (question.text[:1] == "^" or "\n^" in question.text):
             self._edits += [(span, "") for span in self._summary_entries()]
@@ -88,14 +101,22 @@ class _Trial:
             if self._question.broken_bodies is None:
                 return
             self._blanked += self._question.broken_bodies
-            if self._blanked:
+            if self._question.broken_bodies:
                 rejection, sent = self._ask()
         while isinstance(rejection, ParseError):
             offset = sent.original_offset(rejection.line, rejection.byte_column)
             if self._is_credible(rejection.message):
                 yield Complaint(rules.PARSE.id, self._parse_problem(rejection.message, offset))
             body = self._body_at(offset)
-            if body is None or body in self._blanked or not self._rounds:
+            if body is None or body in self._blanked:
+                return
+            if not self._rounds:
+                message = (
+                    "LLVM stops at each function that it rejects, and is not asked again: the text "
+                    "below is unchecked, and nothing is verified; fix the errors so far to see more"
+                )
+                place = Span(body.end - 1, body.end)
+                yield Complaint(rules.UNFINISHED.id, Problem(place, message))
                 return
             self._rounds -= 1
             self._blanked.append(body)
@@ -149,7 +170,14 @@ class _Trial:
         cause = wording.version_cause(message, line, self._text, self._engine.version)
         tokens = tokenize(self._text, offset, min(len(self._text), offset + 1000))
         end = tokens.ends[0] if tokens.starts[0] == offset else offset
+        cause = self._signature_fault(message, Span(offset, end)) or cause
         return Problem(Span(offset, end), f"{message}{cause} (LLVM {self._engine.version})")
+
+    def _signature_fault(self, message: str, place: Span) -> str:
+        is_about_one = signatures.ABOUT_A_SIGNATURE.search(message)
+        is_ours = self._engine.version.startswith("22.")  # The table is LLVM 22's.
+        fault = is_about_one and is_ours and signatures.fault_at(self._document, place)
+        return f": {fault}" if fault else ""
 
     def _verifier_complaints(self, messages: list[Message]) -> Iterator[Complaint]:
         locator = Locator(self._text, messages)
@@ -194,7 +222,8 @@ class _Trial:
                     problems[key] = Problem(first.span, first.message, notes)
                 continue
             doubt = "" if places else ", which does not say where"
-            text = f"{wording.with_advice(message.text)} (LLVM {self._engine.version}{doubt})"
+            text = wording.with_advice(message.text) + self._signature_fault(message.text, here)
+            text = f"{text} (LLVM {self._engine.version}{doubt})"
             problems[key] = Problem(here, text, tuple(Note(each, label) for each in elsewhere[:5]))
         return list(problems.values())
 

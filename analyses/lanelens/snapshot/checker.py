@@ -23,7 +23,7 @@ from lanelens.ir.document import Document, Splice
 from lanelens.ir.sections import Section, SectionKind
 from lanelens.ir.span import Span
 from lanelens.llvm import rules as llvm_rules
-from lanelens.llvm.client import Verdicts
+from lanelens.llvm.client import Verdict, Verdicts
 from lanelens.llvm.verdict import Complaint, Question
 from lanelens.snapshot.outcome import Outcome, Raised, analyse
 from lanelens.snapshot.registry import RULES
@@ -41,6 +41,8 @@ class _Ruling:
     parses: bool | None
     is_final: bool
     """False if LLVM failed to parse before we knew which functions to spare it."""
+    is_transient: bool
+    """LLVM gave no verdict, through no fault of the text. The next version asks again."""
 
 
 class Checker:
@@ -61,6 +63,7 @@ class Checker:
     def edited(self, document: Document, splice: Splice, span: Span, length: int) -> "Checker":
         """For `document`, in which `length` characters have replaced `span`."""
         checker = Checker(replace(self.world, document=document), self._verdicts)
+        self.world.jobs.forget_transient()
         changed = slice(splice.first, splice.first + splice.removed)
         with self._lock:
             checker.shown, checker._from_llvm = self.shown.copy(), self._from_llvm.copy()
@@ -157,21 +160,18 @@ class Checker:
         ruling = self._ruling(number)
         if ruling and (ruling.is_final or not is_read):
             return False
-        parses: bool | None = None
-        complaints: tuple[Complaint, ...] = ()
+        verdict = Verdict(None)
         if settings.verify and section.kind is not SectionKind.OTHER:
             verdict = self._verdicts.get(self._question(section, is_read), settings, cancelled)
-            parses, complaints = verdict.parses, verdict.complaints
-        ruling = _Ruling(
-            document.chunks[first:stop], section.kind, parses, is_read or parses is not False
-        )
+        chunks, is_final = document.chunks[first:stop], is_read or verdict.parses is not False
+        ruling = _Ruling(chunks, section.kind, verdict.parses, is_final, verdict.is_transient)
         with self._lock:
             self._rulings[first] = self._current_rulings[number] = ruling
             if not ruling.is_final:
                 return False
             self._from_llvm[first:stop] = [()] * (stop - first)
             is_unreadable = any(each and each.is_unreadable for each in self._outcomes[first:stop])
-            for complaint in complaints:
+            for complaint in verdict.complaints:
                 # After a fault outside a body, whatever LLVM trips over is that fault's doing.
                 if not (is_unreadable and complaint.rule == llvm_rules.PARSE.id):
                     self._add(complaint, document.starts[first])
@@ -212,6 +212,7 @@ class Checker:
             ruling = self._rulings[first]
             holds = (
                 ruling
+                and not ruling.is_transient
                 and ruling.kind is section.kind
                 and ruling.chunks == document.chunks[first:stop]
             )

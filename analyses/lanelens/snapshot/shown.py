@@ -1,18 +1,22 @@
 """Decides which of a chunk's problems the user sees, and how loudly."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lanelens.core.findings import Problem, Severity
 from lanelens.core.rules import Rule
 from lanelens.core.settings import Settings
 from lanelens.ir.chunks import Chunk
+from lanelens.ir.names import nearest
 from lanelens.ir.span import Span
-from lanelens.llvm import rules as llvm_rules
 from lanelens.snapshot.outcome import Outcome, Raised, is_enabled
+from lanelens.snapshot.registry import RULES
+from lanelens.syntax.rules import UNKNOWN_RULE
 
 _IGNORE = re.compile(r"ignore\s*\[([^\]]*)\]")
+_NAMES = dict.fromkeys([*RULES, *(part for each in RULES for part in each.split("/"))])
+"""What `ignore` takes: a rule's id, its family, or its name alone."""
 
 
 class Shown(NamedTuple):
@@ -36,7 +40,7 @@ def select(
 ) -> tuple[Shown, ...]:
     """The most severe first."""
     ours = outcome.raised if outcome else []
-    if not ours and not from_llvm:
+    if not (ours or from_llvm or chunk.directives):
         return ()
     if llvm_parses:  # LLVM is the judge of what is readable.
         ours = [each for each in ours if not each.rule.id.startswith("syntax/")]
@@ -44,7 +48,7 @@ def select(
     ignored = _ignored_lines(chunk)
     shown = [
         Shown(severity_of(rule, problem, settings), rule, problem)
-        for rule, problem in (*ours, *theirs)
+        for rule, problem in (*ours, *theirs, *_unknown_rules(chunk))
         if is_enabled(rule, settings)
         and not any(
             line.overlaps(problem.span) and names & {rule.id, *rule.id.split("/")}
@@ -66,7 +70,7 @@ def _is_covered(chunk: Chunk, theirs: Raised, ours: Sequence[Raised]) -> bool:
                 places = (problem.span, *(note.span for note in problem.notes if not note.anchor))
                 if any(map(theirs.problem.span.overlaps, places)):
                     return True
-            if rule.id.startswith("syntax/") and theirs.rule is not llvm_rules.UNAVAILABLE:
+            if rule.id.startswith("syntax/") and theirs.rule.severity < Severity.INFORMATION:
                 return True
     return False
 
@@ -78,3 +82,15 @@ def _ignored_lines(chunk: Chunk) -> list[tuple[Span, set[str]]]:
             start = max(chunk.text.rfind(each, 0, directive.span.start) for each in "\r\n") + 1
             lines.append((Span(start, directive.span.start), set(re.split(r"[\s,]+", found[1]))))
     return lines
+
+
+def _unknown_rules(chunk: Chunk) -> Iterator[Raised]:
+    for directive in chunk.directives:
+        found = _IGNORE.match(directive.text) and _IGNORE.search(chunk.text, *directive.span)
+        for word in re.finditer(r"[^\s,]+", found[1]) if found else ():
+            if found and word[0] not in _NAMES:
+                near = nearest(word[0], _NAMES)
+                hint = f"did you mean '{near}'?" if near else "'lanelens explain' lists the rules"
+                message = f"there is no rule '{word[0]}', so this silences nothing; {hint}"
+                place = Span(*word.span()).shifted(found.start(1))
+                yield Raised(UNKNOWN_RULE, Problem(place, message))

@@ -97,5 +97,5 @@ def _hint(_: World, module: Module | None, name: str) -> str | None:
         return None
     if is_numbered(name):
         return ""
-    near = nearest(name, (each for each in module.index.worded_symbols if each[0] == name[0]))
+    near = nearest(name, module.index.lookalikes(name))
     return f"; did you mean '{near}'?" if near else _WAYS_OUT.get(name[0], "")

@@ -117,6 +117,21 @@ MISSING_TERMINATOR = Rule(
     """,
 )
 
+UNKNOWN_RULE = Rule(
+    "syntax/unknown-rule",
+    Severity.WARNING,
+    """An `ignore` comment names no rule or family, so it silences nothing.
+
+    ```llvm
+    declare void @f() ; lanelens: ignore[lanes/mismtach]
+    ```
+
+    ```llvm
+    declare void @f() ; lanelens: ignore[lanes/mismatch]
+    ```
+    """,
+)
+
 NOT_IR = Rule(
     "syntax/not-ir",
     Severity.ERROR,
@@ -157,6 +172,7 @@ RULES = (
     REPEATED_NAME,
     VALUE_NUMBER,
     MISSING_TERMINATOR,
+    UNKNOWN_RULE,
     NOT_IR,
     NESTING,
     FILE_SIZE,

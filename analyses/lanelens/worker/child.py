@@ -30,6 +30,16 @@ def _cap_memory(megabytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
+def limit_cpu(seconds: float) -> None:
+    """Ends this process with SIGPROF once it has computed for that long. Zero lifts the limit."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def cpu_left() -> float:
+    return 0 if sys.platform == "win32" else signal.getitimer(signal.ITIMER_PROF)[0]
+
+
 def main() -> None:
     # LLVM prints where it likes, so the replies get a descriptor of their own.
     replies = os.fdopen(os.dup(1), "wb")
@@ -44,13 +54,15 @@ def main() -> None:
     while True:
         request = inbox.get()
         try:
-            function, arguments, megabytes = pickle.loads(request)
+            function, arguments, seconds, megabytes = pickle.loads(request)
             del request
             _cap_memory(megabytes)
             reply("started")
+            limit_cpu(seconds)
             result = function(*arguments)
             for item in result if isinstance(result, Generator) else [result]:
                 reply("item", item)
+            limit_cpu(0)
             reply("done")
         except MemoryError:
             reply("failed", "ran out of memory")

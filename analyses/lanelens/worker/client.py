@@ -2,6 +2,9 @@
 
 A worker is idle, busy or dead. One that fails in any way is ended and never used again, and the
 next call starts another, so a failure costs exactly the call that caused it.
+
+Time is CPU time, so that the machine's load cannot change a result. A longer limit on the clock
+ends a worker that only waits.
 """
 
 import atexit
@@ -30,13 +33,24 @@ _LARGE_REQUEST = 16 << 20
 @dataclass(frozen=True, slots=True)
 class Limits:
     seconds: float = 10.0
+    """Of CPU time."""
     megabytes: int = 2048
+
+    @property
+    def clock_seconds(self) -> float:
+        """Windows has no timer for CPU time."""
+        return self.seconds if sys.platform == "win32" else 10 * self.seconds + 5
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
     reason: str
     """Completes "The worker ...": `crashed (SIGSEGV)`, `ran out of memory`."""
+    is_transient: bool = False
+    """The job was not at fault, so it is worth asking again."""
+
+
+_KILLED = Failure("was killed from outside", is_transient=True)
 
 
 class CancelledError(Exception):
@@ -87,8 +101,16 @@ class _Worker:
                 if time.monotonic() > deadline:
                     return "late", None
 
-    def cause_of_death(self) -> str:
+    def failure(self, limits: Limits) -> Failure:
         status = self._process.wait()
+        name = next((each.name for each in signal.Signals if each == -status), None)
+        if name in ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"):
+            return _KILLED
+        if name == "SIGPROF":
+            return Failure(f"gave no answer within {limits.seconds:.3g} s of CPU time")
+        return Failure(self._last_words() or f"crashed ({name or f'exit status {status}'})")
+
+    def _last_words(self) -> str | None:
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
         lines = self._log.read().decode(errors="replace").splitlines()
         if any("out of memory" in line or "bad_alloc" in line for line in lines):
@@ -97,8 +119,7 @@ class _Worker:
             return f"stopped: {fatal[-1].removeprefix('LLVM ERROR: ')[:300]}"
         if failed := [line for line in lines if "Assertion" in line]:
             return f"failed an assertion ({failed[-1].partition('Assertion')[2].strip()[:200]})"
-        signals = {-each.value: each.name for each in signal.Signals}
-        return f"crashed ({signals.get(status, f'exit status {status}')})"
+        return None
 
     def end(self) -> None:
         with contextlib.suppress(OSError):
@@ -147,11 +168,25 @@ def stream(
     cancelled: Event | None = None,
 ) -> Iterator[Result | Failure]:
     """What a top-level generator yields in a worker. A `Failure`, if there is one, comes last."""
-    request = pickle.dumps((function, arguments, limits.megabytes))
+    request = pickle.dumps((function, arguments, limits.seconds, limits.megabytes))
+    given = 0
+    # If someone else ends the worker, another gets the job, and repeats what the first has said.
+    for is_last in (False, True):
+        for number, answer in enumerate(_attempt(request, limits, cancelled)):
+            if answer is _KILLED and not is_last:
+                break
+            if number >= given or isinstance(answer, Failure):
+                given += 1
+                yield answer
+        else:
+            return
+
+
+def _attempt(request: bytes, limits: Limits, cancelled: Event | None) -> Iterator[Any]:
     try:
         worker = _take()
     except OSError as error:
-        yield Failure(f"could not be started: {error}")
+        yield Failure(f"could not be started: {error}", is_transient=True)
         return
     kind = ""
     try:
@@ -161,12 +196,15 @@ def stream(
         while kind != "done":
             kind, value = worker.receive(deadline, cancelled)
             if kind == "started":
-                deadline = time.monotonic() + limits.seconds
+                deadline = time.monotonic() + limits.clock_seconds
             elif kind == "item":
                 yield value
+            elif kind == "late":
+                late = f"gave no answer within {limits.clock_seconds:.3g} s"
+                yield Failure(late, is_transient=True)
+                return
             elif kind != "done":
-                late = f"gave no answer within {limits.seconds:.3g} s"
-                yield Failure(worker.cause_of_death() if kind == "died" else value or late)
+                yield worker.failure(limits) if kind == "died" else Failure(value)
                 return
     finally:
         # Only a new process gives back what a large module took.

@@ -1,4 +1,7 @@
-"""Remembers what the worker has answered, failures too: what killed it is never sent again."""
+"""Remembers what the worker has answered, failures too: what killed it is never sent again.
+
+A failure that was not the job's fault is remembered only until the next edit or request.
+"""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -20,6 +23,10 @@ class Job(Generic[Result]):
     limits: Limits = Limits()  # noqa: RUF009 - frozen.
 
 
+def is_transient(result: object) -> bool:
+    return isinstance(result, Failure) and result.is_transient
+
+
 class JobResults:
     _CAPACITY = 512
 
@@ -36,9 +43,14 @@ class JobResults:
                 self._results.move_to_end(job)
             return self._results.get(job)
 
+    def forget_transient(self) -> None:
+        with self._lock:
+            for job in [job for job, result in self._results.items() if is_transient(result)]:
+                del self._results[job]
+
     def run(self, job: Job[Result], cancelled: Event | None = None) -> Result | Failure:
         result = self.result(job)
-        if result is None:
+        if result is None or is_transient(result):
             result = call(job.function, *job.arguments, limits=job.limits, cancelled=cancelled)
             with self._lock:
                 self._results[job] = result
