@@ -86,7 +86,7 @@ class Bundled:
         return None
 
 
-def _locate(program: str) -> str:
+def locate(program: str) -> str:
     """A bare name may come from a checkout's `lanelens.toml`, and must not find a file beside it.
 
     So entries of PATH that are empty or relative do not count.
@@ -101,7 +101,7 @@ def _locate(program: str) -> str:
 
 class Assembler:
     def __init__(self, program: str) -> None:
-        self._program, self._path = program, _locate(program)
+        self._program, self._path = program, locate(program)
         about = self._run(["--version"], "")[1]
         found = re.search(r"LLVM version (\d+\.\d+)", about)
         if found is None:
