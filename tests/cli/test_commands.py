@@ -59,6 +59,7 @@ def test_json_of_a_folder(folder, jobs):
             "severity": "error",
             "message": "value '%cuont' is not defined in @f; did you mean '%count'?",
             "related": [{"line": 2, "column": 25, "message": "also used here"}],
+            "source": None,
         }
     ]
 

@@ -16,11 +16,11 @@ sys.exit(main(sys.argv[1:]))
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 
 
-def capped(tmp_path, text, verb, *flags):
+def capped(tmp_path, text, verb, *flags, statuses=(0, 1)):
     (tmp_path / "a.ll").write_text(text)
     command = [sys.executable, "-c", CAPPED, verb, tmp_path / "a.ll", *flags]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
-    assert done.returncode in (0, 1), done.stderr
+    assert done.returncode in statuses, done.stderr
     assert "Traceback" not in done.stderr
     return done
 
@@ -35,7 +35,8 @@ OTHER_FAULT = "\ndefine i8 @other() {\n  ret i8 %gone\n}\n"
 
 
 def test_file_size(tmp_path):
-    assert rules(tmp_path, " " * (257 << 20)) == ["limit/file-size"]
+    done = capped(tmp_path, " " * (257 << 20), "check", "--format=json", statuses=[2])
+    assert [row["rule"] for row in json.loads(done.stdout)] == ["limit/file-size"]
 
 
 @pytest.mark.parametrize(

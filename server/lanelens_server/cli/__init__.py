@@ -3,19 +3,21 @@
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from lanelens.core.analysis import RequestError
-from lanelens.core.prose import printable
 from lanelens.core.settings import SettingsError
-from lanelens_server.cli.arguments import build_parser
-from lanelens_server.cli.inputs import InputError
-from lanelens_server.cli.status import BAD_INPUT, INTERRUPTED
+from lanelens.validate.commands import BuildError
+from lanelens_server.cli.arguments import parse_arguments
+from lanelens_server.cli.signals import Signalled, endings_raised
+from lanelens_server.cli.status import BAD_INPUT, SIGNALLED, InputError, complain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
+    options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
     # Parsing makes millions of objects that live on, and the default settings scan them again
     # and again.
     gc.set_threshold(50_000, 20, 20)
@@ -23,14 +25,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status: int = options.run(options)
-        sys.stdout.flush()
-    except (InputError, RequestError, SettingsError) as error:
-        print(f"lanelens: error: {printable(str(error))}", file=sys.stderr)
-        return BAD_INPUT
-    except BrokenPipeError:  # `| head` has seen enough.
+        with endings_raised() if options.command != "serve" else nullcontext():
+            try:
+                status: int = options.run(options)
+            except (BuildError, InputError, RequestError, SettingsError) as error:
+                complain(str(error))
+                status = BAD_INPUT
+            sys.stdout.flush()
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # Else `| head` has seen enough.
+            what = f"'{error.filename}'" if error.filename else "the results"
+            complain(f"cannot write {what}: {error.strerror}")
         return BAD_INPUT
+    except Signalled as ending:
+        return SIGNALLED + ending.number
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return SIGNALLED + signal.SIGINT
     return status

@@ -1,13 +1,18 @@
 """The subcommands and their flags."""
 
 import argparse
-from collections.abc import Callable
+import os
+import re
+import shutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from lanelens.core.settings import LEVELS
 from lanelens.snapshot.registry import GRAPHS, REPORTS
-from lanelens_server.cli import commands
+from lanelens.validate.changes import DEFAULT_PASSES
+from lanelens.validate.judging import DEFAULT_PATIENCE
+from lanelens_server.cli import checking, commands, validating
 from lanelens_server.version import version
 
 _PROOF_SWITCHES = {
@@ -15,6 +20,7 @@ _PROOF_SWITCHES = {
     "values-only": "assume that, and that buffers are apart, long enough and aligned",
     "reassociate": "let floating-point sums and products be regrouped and contracted",
     "require-proof": "exit with 1 on an unknown, no pair, or a file that LLVM could not judge",
+    "at-source": "place findings on their !dbg source lines",
 }
 
 
@@ -70,11 +76,79 @@ def _proof_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _compiler_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout",
+        type=_at_least(1),
+        default=DEFAULT_PATIENCE,
+        metavar="SECONDS",
+        help="stop a compiler that makes no progress for so long (default: %(default)s)",
+    )
+
+
+def _pass_names(text: str) -> list[str]:
+    names = [each.strip() for each in text.split(",")]
+    if not all(re.fullmatch(r"[-\w]+", each) for each in names):
+        example = ",".join(DEFAULT_PASSES)
+        raise argparse.ArgumentTypeError(f"'{text}' is no list of names, such as {example}")
+    return list(dict.fromkeys(names))
+
+
+def _validate_flags(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] (-p COMPILE_COMMANDS [FILE...] | -- COMPILER_COMMAND...)"
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="FILE", help="with -p: only these files or folders")
+    add("-p", dest="database", type=Path, metavar="COMPILE_COMMANDS", help="the file or its folder")
+    add("--format", choices=["text", "json", "sarif"], default="text")
+    add("--color", choices=["auto", "always", "never"], default="auto")
+    add("--jobs", "-j", type=_at_least(1), metavar="N", help="files to work on at once")
+    add("--strict", action="store_true", help="let arguments and memory hold poison")
+    add(
+        "--passes",
+        type=_pass_names,
+        metavar="LIST",
+        help=f"those to judge, as opt names them (default: {','.join(DEFAULT_PASSES)})",
+    )
+    add("--keep", type=Path, metavar="FOLDER", help="write each unproved pair as a .ll file")
+    add("--keep-all", action="store_true", help="with --keep: the proved pairs too")
+    add(
+        "--require-proof",
+        action=argparse.BooleanOptionalAction,
+        help="exit with 1 on an unknown, or if no pass changed anything",
+    )
+    for implied in ("--at-source", "--defined-inputs"):
+        add(implied, action="store_true", help=argparse.SUPPRESS)
+    _compiler_flags(parser)
+
+
+def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
+    """What follows `--` becomes `compiler`, if it is a compiler's command."""
+    words, compiler = list(arguments), []
+    if words[:1] in (["validate"], ["compare"]) and "--" in words:
+        at = words.index("--")
+        if words[0] == "validate" or (words[at + 1 :] and _is_program(words[at + 1])):
+            words, compiler = words[:at], words[at + 1 :]
+    options = build_parser().parse_args(words)
+    options.compiler = compiler
+    if options.command == "compare" and bool(options.paths) == bool(compiler):
+        options.parser.error("give either paths, or -- and a compiler's command")
+    if options.command == "validate":
+        if bool(options.database) == bool(compiler) or (options.paths and compiler):
+            options.parser.error("give either -p COMPILE_COMMANDS, or -- and a compiler's command")
+        if options.keep_all and not options.keep:
+            options.parser.error("--keep-all needs --keep FOLDER")
+    return options
+
+
+def _is_program(word: str) -> bool:
+    return bool(shutil.which(word)) and not word.endswith(".ll") and not os.path.isdir(word)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="lanelens",
         description="Checks vector lanes, convergence tokens, AMX tiles and PHI chains in LLVM IR.",
-        epilog="Exit status: 0 no error or mismatch, 1 some, 2 bad usage or an unreadable file.",
+        epilog="Exit status: 0 no error or mismatch, 1 some, 2 bad usage or a file left unread.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -84,9 +158,10 @@ def build_parser() -> argparse.ArgumentParser:
     ) -> argparse.ArgumentParser:
         shared = [_settings_flags(name)] if reads else []
         sub = subparsers.add_parser(name, help=summary, description=summary, parents=shared)
-        sub.set_defaults(run=run, command=name)
+        sub.set_defaults(run=run, command=name, parser=sub)
         if reads == "many":
-            sub.add_argument("paths", nargs="+", metavar="PATH", help="a file, a folder, or -")
+            count = "*" if name == "compare" else "+"
+            sub.add_argument("paths", nargs=count, metavar="PATH", help="a file, a folder, or -")
             sub.add_argument(
                 "--jobs", "-j", type=_at_least(1), metavar="N", help="files to work on at once"
             )
@@ -95,19 +170,24 @@ def build_parser() -> argparse.ArgumentParser:
             sub.add_argument("--function", required=True, metavar="NAME")
         return sub
 
-    check = command("check", "report what is wrong in files", commands.check, reads="many")
+    check = command("check", "report what is wrong in files", checking.check, reads="many")
     check.add_argument("--format", choices=["text", "json", "sarif"], default="text")
     check.add_argument("--color", choices=["auto", "always", "never"], default="auto")
     _proof_flags(check)
 
     summary = "prove or refute vector functions against their scalar twins"
-    compare = command("compare", summary, commands.compare, reads="many")
+    compare = command("compare", summary, checking.compare, reads="many")
     compare.add_argument("--format", choices=["text", "json"], default="text")
     compare.add_argument(
         "--reproducer", type=Path, metavar="FOLDER", help="write each witness as a module for lli"
     )
     compare.add_argument("--function", metavar="NAME", help="only the pairs with this function")
+    compare.usage = "%(prog)s [options] (PATH... | -- COMPILER_COMMAND...)"
+    _compiler_flags(compare)
     _proof_flags(compare)
+
+    summary = "run a compiler, and judge each change that its vectorizers make"
+    _validate_flags(command("validate", summary, validating.validate))
 
     graph = command("graph", "print a function's graph as DOT", commands.graph, reads="one")
     kinds = "; ".join(f"{kind.name}: {kind.description}" for kind in GRAPHS.values())

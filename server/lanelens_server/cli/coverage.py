@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lanelens.core.analysis import Comparison
 from lanelens.core.findings import Finding, Severity
-from lanelens.llvm.rules import UNAVAILABLE
+from lanelens.llvm.rules import UNAVAILABLE, UNFINISHED
 from lanelens.snapshot.snapshot import Snapshot
 from lanelens_server.cli.inputs import Input
 from lanelens_server.cli.status import complain
@@ -22,7 +22,7 @@ class Coverage:
     pairs: int
     unknown: int
     is_unjudged: bool
-    """LLVM gave no verdict on it."""
+    """LLVM gave no verdict on it, or on part of it."""
     invalidity: str
     """The line, column and message of the first fault that makes it no valid IR."""
     scalar_file: Path | None
@@ -42,7 +42,7 @@ class Coverage:
             snapshot.settings.compare.require_proof,
             len(rows),
             sum(row.verdict == "unknown" for row in rows),
-            any(each.rule == UNAVAILABLE.id for each in findings),
+            any(each.rule in (UNAVAILABLE.id, UNFINISHED.id) for each in findings),
             next(invalidities, ""),
             snapshot.scalar.path if snapshot.scalar else None,
         )

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lanelens.core.analysis import Comparison
-from lanelens.core.findings import Finding, Range, Severity
+from lanelens.core.findings import Severity
 from lanelens.core.prose import printable
-from lanelens.ir.document import Document
-from lanelens.snapshot.snapshot import Snapshot
+from lanelens_server.cli.entries import Entry, Spot
 
 _COLOURS = {
     Severity.ERROR: "1;31",
@@ -43,31 +42,29 @@ def _visible(text: str) -> str:
 
 
 class Printer:
-    def __init__(self, snapshot: Snapshot, name: str, *, colour: bool) -> None:
-        self._snapshot, self._name, self._colour = snapshot, name, colour
+    def __init__(self, *, colour: bool) -> None:
+        self._colour = colour
 
-    def finding(self, finding: Finding) -> Iterator[str]:
-        headline, *details = finding.message.split("\n")
-        label = self._paint(f"{finding.severity}:", _COLOURS[finding.severity])
-        rule = self._paint(f"[{finding.rule}]", _FAINT)
-        place = self._place(self._name, finding.range)
-        yield f"{place} {label} {self._paint(headline, _BOLD)} {rule}"
-        if self._snapshot.refusal is None:
-            yield from self._excerpt(self._snapshot.document, finding.range)
+    def entry(self, entry: Entry) -> Iterator[str]:
+        headline, *details = entry.message.split("\n")
+        label = self._paint(f"{entry.severity}:", _COLOURS[entry.severity])
+        rule = self._paint(f"[{entry.rule}]", _FAINT)
+        yield f"{self._place(entry.spot)} {label} {self._paint(headline, _BOLD)} {rule}"
+        yield from self._excerpt(entry.spot)
         yield from (f"      = {line.strip()}" for line in details if line.strip())
-        for note in finding.related[:_MAX_NOTES]:
-            holder = (note.path and self._snapshot.scalar) or self._snapshot
-            place = self._place(str(note.path or self._name), note.range)
-            yield f"{place} {self._paint('note:', _BOLD)} {note.message}"
-            yield from self._excerpt(holder.document, note.range)
-        if (more := len(finding.related) - _MAX_NOTES) > 0:
+        for spot, message in entry.related[:_MAX_NOTES]:
+            yield f"{self._place(spot)} {self._paint('note:', _BOLD)} {message}"
+            yield from self._excerpt(spot)
+        if (more := len(entry.related) - _MAX_NOTES) > 0:
             yield f"      = and {more} more places; --format json lists them all"
 
-    def _place(self, name: str, lines: Range) -> str:
-        return self._paint(f"{_visible(name)}:{lines.line}:{lines.column}:", _BOLD)
+    def _place(self, spot: Spot) -> str:
+        return self._paint(f"{_visible(str(spot))}:", _BOLD)
 
-    def _excerpt(self, document: Document, lines: Range) -> Iterator[str]:
-        text = document.line(lines.line - 1)[1]
+    def _excerpt(self, spot: Spot) -> Iterator[str]:
+        lines, text = spot.range, spot.text
+        if lines is None or text is None:
+            return
         start = lines.column - 1
         end = lines.end_column - 1 if lines.end_line == lines.line else len(text)
         left = max(0, start - _WIDTH // 2) if len(text) > _WIDTH and end > _WIDTH else 0
@@ -84,14 +81,15 @@ class Printer:
         return f"\x1b[{code}m{text}\x1b[0m" if self._colour else text
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def summary(severities: Counter[Severity], files: int) -> str:
+def summary(severities: Counter[Severity], files: int, unjudged: int) -> str:
     nouns = {Severity.INFORMATION: "remark"}
-    parts = [_counted(n, nouns.get(level, str(level))) for level, n in sorted(severities.items())]
-    return f"{', '.join(parts) or 'No findings'} in {_counted(files, 'file')}."
+    parts = [counted(n, nouns.get(level, str(level))) for level, n in sorted(severities.items())]
+    gap = f" LLVM could not judge {counted(unjudged, 'file')}." if unjudged else ""
+    return f"{', '.join(parts) or 'No findings'} in {counted(files, 'file')}.{gap}"
 
 
 def verdict_totals(verdicts: Counter[str]) -> str:
