@@ -14,6 +14,8 @@ _LIBRARY_FILE = re.compile(
     r"^/(?:usr/(?!src/)|opt/|rustc/|Library/|Applications/)|/lib/clang/|/include/c\+\+/"
     r"|/\.cargo/|/rustlib/"
 )
+_COMPILED, _OWN, _LIBRARY = range(3)
+"""Ranks of a file: the one that was compiled, another of the user's, or a library's header."""
 _MAX_DEPTH = 1000
 """Of scopes or of inlining. Hand-written nodes may form a cycle."""
 
@@ -36,6 +38,17 @@ class SourcePlace(NamedTuple):
         return Path(os.path.normpath(next(filter(os.path.isfile, candidates), recorded)))
 
 
+class _File(NamedTuple):
+    name: str
+    directory: str
+    path: str
+
+
+class _Frame(NamedTuple):
+    place: SourcePlace
+    rank: int
+
+
 class Locations:
     """Reads the nodes as text, and only those that it is led to: debug info is most of a module."""
 
@@ -43,8 +56,8 @@ class Locations:
         """`definition` gives the text that defines a node such as `!12`."""
         self._definition = definition
         self._nodes: dict[str, dict[str, str]] = {}
-        self._places: dict[str, SourcePlace | None] = {}
-        self._files: dict[str, tuple[str, str] | None] = {}
+        self._frames: dict[str, _Frame | None] = {}
+        self._files: dict[str, tuple[_File, int] | None] = {}
 
     def place(self, node: str) -> SourcePlace | None:
         """Of a `DILocation` or a `DISubprogram`.
@@ -52,17 +65,16 @@ class Locations:
         Of inlined code, the innermost frame in the compiled file; else the innermost one that is
         in no library's header; else the outermost.
         """
-        if node not in self._places:
-            frames = list(self._chain(node, "inlinedAt"))
-            places = [place for frame in frames if (place := self._frame(frame))]
-            main = self._main_file(frames[-1]) if len(places) > 1 else None
-            own = [each for each in places if _joined(each.file, each.directory) == main] or [
-                each
-                for each in places
-                if not _LIBRARY_FILE.search(_joined(each.file, each.directory))
-            ]
-            self._places[node] = next(iter(own or places[-1:]), None)
-        return self._places[node]
+        best = None
+        for name in self._chain(node, "inlinedAt"):
+            if name not in self._frames:
+                self._frames[name] = self._frame(name)
+            frame = self._frames[name]
+            if frame and (best is None or frame.rank < best.rank or best.rank == _LIBRARY):
+                best = frame
+                if best.rank == _COMPILED:
+                    break
+        return best and best.place
 
     def name(self, subprogram: str) -> str:
         """As the source spells it."""
@@ -86,29 +98,35 @@ class Locations:
         values = (self._fields(scope).get(field) for scope in self._chain(node, "scope"))
         return next(filter(None, values), "")
 
-    def _file(self, node: str) -> tuple[str, str] | None:
-        if node not in self._files:
-            fields = self._fields(node)
-            file, directory = (string_text(fields.get(k, '""')) for k in ("filename", "directory"))
-            self._files[node] = (file, directory) if file and "\0" not in file + directory else None
-        return self._files[node]
-
-    def _frame(self, node: str) -> SourcePlace | None:
+    def _frame(self, node: str) -> _Frame | None:
         """None for line 0, which marks code that has no one line."""
         fields = self._fields(node)
-        line, column = (_number(fields.get(key, "")) for key in ("line", "column"))
-        file = self._file(self._nearest(node, "file")) if line else None
-        return SourcePlace(*file, line, max(1, column)) if file else None
+        line, column = _number(fields.get("line", "")), _number(fields.get("column", ""))
+        scope = node if "file" in fields else fields.get("scope", "")
+        if scope not in self._files:
+            self._files[scope] = self._ranked_file(scope)
+        if not line or (found := self._files[scope]) is None:
+            return None
+        file, rank = found
+        return _Frame(SourcePlace(file.name, file.directory, line, max(1, column)), rank)
 
-    def _main_file(self, frame: str) -> str | None:
-        file = self._file(self._nearest(self._nearest(frame, "unit"), "file"))
-        # rustc appends the name of the codegen unit.
-        return _joined(file[0].partition("/@/")[0], file[1]) if file else None
+    def _ranked_file(self, scope: str) -> tuple[_File, int] | None:
+        file, compiled = self._file(scope), self._file(self._nearest(scope, "unit"))
+        if file is None:
+            return None
+        if compiled and compiled.path == file.path:
+            return file, _COMPILED
+        return file, _LIBRARY if _LIBRARY_FILE.search(file.path) else _OWN
+
+    def _file(self, scope: str) -> _File | None:
+        fields = self._fields(self._nearest(scope, "file"))
+        name, directory = (string_text(fields.get(key, '""')) for key in ("filename", "directory"))
+        if not name or "\0" in name + directory:
+            return None
+        # rustc appends the name of the codegen unit to that of the compiled file.
+        path = os.path.normpath(os.path.join(directory, name.partition("/@/")[0]))
+        return _File(name, directory, path)
 
 
 def _number(text: str) -> int:
     return int(text) if text.isdecimal() and len(text) < 11 else 0
-
-
-def _joined(file: str, directory: str) -> str:
-    return os.path.normpath(os.path.join(directory, file))

@@ -16,7 +16,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,8 +70,11 @@ class _Surveyed(NamedTuple):
 
 
 class Changes:
-    def __init__(self, compiler: Compiler, passes: Sequence[str]) -> None:
+    def __init__(
+        self, compiler: Compiler, passes: Sequence[str], *, places_src: bool = False
+    ) -> None:
         self._compiler, self._passes = compiler, passes
+        self._excerpt = partial(excerpt, places_src=places_src)
         classes = [_CLASSES[each] for each in passes if each in _CLASSES]
         self._filter = f"-filter-passes={','.join([*passes, *classes])}"
         self.passes_run: set[str] = set()
@@ -205,7 +208,7 @@ class Changes:
     ) -> Change:
         function = _function_of(unit)
         name = spell("@", function)
-        pair = excerpt(name, before, after) if name in after.functions else None
+        pair = self._excerpt(name, before, after) if name in after.functions else None
         return Change(self._pass_name(pass_class), function, pair)
 
 

@@ -8,6 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
 
 from lanelens.core.locations import SourcePlace
 from lanelens.validate.commands import BuildError
@@ -56,7 +58,8 @@ def fingerprint(definition: str) -> int:
     return hash(_ATTACHMENT.sub("", "\n".join(lines)))
 
 
-def excerpt(name: str, before: PrintedModule, after: PrintedModule) -> Excerpt:
+def excerpt(name: str, before: PrintedModule, after: PrintedModule, *, places_src: bool) -> Excerpt:
+    """Finding places takes most of the time, so those of `@src` are left out unless wanted."""
     shared = _Shared()
     old, new = _Side(before, name, shared), _Side(after, name, shared)
     src, tgt = _free_names(after)
@@ -70,9 +73,9 @@ def excerpt(name: str, before: PrintedModule, after: PrintedModule) -> Excerpt:
     second = first + len(old.lines) + 1
     places = {
         start + at: place
-        for start, side in ((first, old), (second, new))
-        for at, place in enumerate(side.places)
-        if place
+        for start, side in [(first, old)] * places_src + [(second, new)]
+        for at in range(len(side.lines))
+        if (place := side.place(at))
     }
     text = f"{head}{bodies[0]}\n\n{bodies[1]}\n\n{tail}".rstrip() + "\n"
     subprogram = _DBG.search(new.lines[0])
@@ -129,11 +132,21 @@ class _Side:
             raise BuildError(f"the compiler's dump does not define {name}")
         self.module, self._name, self._shared = module, name, shared
         self.lines = [line for line in definition.split("\n") if not _DEBUG_LINE.match(line)]
-        attached = map(_DBG.search, self.lines)
-        self.places = [module.locations.place(found[1]) if found else None for found in attached]
+        self._dbg = [found and found[1] for found in map(_DBG.search, self.lines)]
         self._names: dict[str, str] = {}
         self._open: set[str] = set()
         self._distinct: Counter[str] = Counter()
+
+    def place(self, line: int) -> SourcePlace | None:
+        node = self._dbg[line]
+        return self.module.locations.place(node) if node else None
+
+    @cached_property
+    def keys(self) -> list[tuple[str, str]]:
+        """What each line does, and its line and column. A pass renumbers names, so they go."""
+        code = _LOCAL.sub("", "\n".join(self.lines)).split("\n")
+        nodes = ((node and self.module.node(node)) or "" for node in self._dbg)
+        return [(line, node.partition("scope")[0]) for line, node in zip(code, nodes, strict=True)]
 
     def renamed(self, name: str) -> str:
         """A recursive call keeps the old name, and so is the same call on both sides."""
@@ -184,12 +197,13 @@ class _Side:
     def vectorized_loops(self) -> list[SourcePlace]:
         """A loop's node names where the loop starts. Where it does not, its latch does."""
         loops = []
-        for line, latch in zip(self.lines, self.places, strict=True):
-            found = _LOOP.search(line)
-            operands = _NODE.findall(self._defined(found[1])) if found else []
+        for latch, found in enumerate(map(_LOOP.search, self.lines)):
+            if found is None:
+                continue
+            operands = _NODE.findall(self._defined(found[1]))
             if any("llvm.loop.isvectorized" in self._defined(each) for each in operands):
                 starts = map(self.module.locations.place, operands)
-                if place := next(filter(None, starts), latch):
+                if place := next(filter(None, starts), self.place(latch)):
                     loops.append(place)
         return loops
 
@@ -253,19 +267,19 @@ def _changed(old: _Side, new: _Side) -> tuple[SourcePlace, ...]:
     if loops:
         by_line = {(each.file, each.line): each for each in sorted(loops, reverse=True)}
         return tuple(sorted(by_line.values()))
-    written = list(_only_in(new, old)) or list(_only_in(old, new))
-    vector = [place for line, place in written if " x " in line]
-    places = [*vector, *(place for _, place in written), *new.places]
-    return tuple(filter(None, places))[:1]
-
-
-def _only_in(side: _Side, other: _Side) -> Iterator[tuple[str, SourcePlace]]:
-    """Names are no guide, since a pass renumbers them."""
-    others = Counter(
-        (_LOCAL.sub("", line), place) for line, place in zip(other.lines, other.places, strict=True)
+    written = list(_only_in(new, old))
+    vector = (line for line in written if " x " in new.lines[line])
+    places = chain(
+        map(new.place, chain(vector, written)),
+        map(old.place, _only_in(old, new)),
+        [new.place(0)],
     )
-    for line, place in zip(side.lines, side.places, strict=True):
-        key = _LOCAL.sub("", line), place
+    return tuple(islice(filter(None, places), 1))
+
+
+def _only_in(side: _Side, other: _Side) -> Iterator[int]:
+    others = Counter(other.keys)
+    for line, key in enumerate(side.keys):
         others[key] -= 1
-        if place and others[key] < 0:
-            yield line, place
+        if others[key] < 0:
+            yield line

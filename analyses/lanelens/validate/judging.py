@@ -59,7 +59,7 @@ def validate(command: Command, request: Request, settings: Settings, scratch: Pa
     if command.path.suffix in _NO_CODE and "-x" not in command.arguments:
         return Validation()
     compiler = Compiler(command, scratch, request.patience)
-    changes = Changes(compiler, request.passes)
+    changes = Changes(compiler, request.passes, places_src=bool(request.kept_verdicts))
     # What a project grants its hand-written routines, a compiler may not assume.
     settings = replace(settings, compare=CompareSettings(defined_inputs=not request.is_strict))
     rows = [_judge(change, compiler, request, settings) for change in changes.all()]
