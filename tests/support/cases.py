@@ -28,9 +28,9 @@ def lines_of(finding):
 def check_case(path):
     text = decode(path.read_bytes())
     subject = Snapshot(re.sub(r"; expect[-:][^\r\n]*", "", text))
-    if verdict := re.match(r"; expect-verdict: (\w+)", text):
+    if verdict := re.match(r"; expect-verdict: (not-)?(\w+)", text):
         [row] = subject.compare()
-        assert row.verdict == verdict[1], row.reason
+        assert (row.verdict == verdict[2]) != bool(verdict[1]), row.reason
         assert bool(row.witness) == (row.verdict == "mismatch")
         return
     marks = {

@@ -32,12 +32,12 @@ _BY_TRIPLE = {
 }
 
 
-def _of_triple(triple: str) -> str | None:
+def layout_of_triple(triple: str) -> str | None:
     return next((text for each, text in _BY_TRIPLE.items() if re.match(each, triple)), None)
 
 
 def inferred(scope: Scope) -> str | None:
-    return _of_triple(scope.target.triple)
+    return layout_of_triple(scope.target.triple)
 
 
 def alternatives(scope: Scope) -> list[str]:
@@ -47,7 +47,7 @@ def alternatives(scope: Scope) -> list[str]:
     own = inferred(scope)
     if own is None and (scope.is_fragment or scope.target.triple):
         return ["E-i64:64", "e-p:32:32-f64:32"]
-    named = (_of_triple(target_of_commands([each]).triple) for each in scope.run_commands)
+    named = (layout_of_triple(target_of_commands([each]).triple) for each in scope.run_commands)
     return [each for each in dict.fromkeys(named) if each and each != own]
 
 

@@ -21,7 +21,10 @@ _FUNCTION = rf"(?:define|declare){_WORD_END}"
 # `@x = add ...` is a slip for `%x`, and must not end the function that holds it.
 _OPCODE = rf"(?:{'|'.join(sorted(OPCODES))})\b"
 _NO_OPCODE = rf"(?![ \t]*+{_OPCODE})"
-_BANNER = r"(?:[;#] ?)?\*\*\* IR (?:Dump|Pass|Deleted) "
+_BANNER = r"(?:[;#] ?)?\*\*\* (?:IR (?:Dump|Pass|Deleted)|Dump of) "
+# The compiler's remarks and warnings, and the source lines that they quote.
+_MESSAGE = r'(?:(?:remark|warning|note|error): )?[^\s;"]+:[0-9]+:[0-9]+: '
+_QUOTED_SOURCE = r"(?<![^\n]) +[0-9]+ \| [^\n]*"
 _PART = r"(?:[;#]|//)--- "
 _MODULE_ID = r"; ModuleID = "
 _BOUNDARY = re.compile(
@@ -31,13 +34,15 @@ _BOUNDARY = re.compile(
         | @(?:[-\w$.]++|{LINE_STRING})[ \t]*+={_NO_OPCODE}
         | !(?:0|[0-9]*00|{BARE_NAME})[ \t]*+=   # A hundred nodes share a chunk.
         | attributes[ \t]++\#0\b
-        ) | (?-x:{_BANNER}|{_PART}|{_MODULE_ID}))""",
+        ) | (?-x:{_BANNER}|{_PART}|{_MODULE_ID}|{_MESSAGE}))""",
     re.VERBOSE,
 )
 _OPENER = re.compile(
-    rf"\ufeff?(?:(?P<banner>{_BANNER})|(?P<part>{_PART})|(?P<id>{_MODULE_ID}))[^\r\n]*"
+    rf"\ufeff?(?:(?P<banner>{_BANNER})|(?P<part>{_PART})|(?P<id>{_MODULE_ID})"
+    rf"|(?P<message>{_MESSAGE}))[^\r\n]*"
 )
 _COMMENT_OR_STRING = re.compile(rf"{COMMENT}|{LINE_STRING}")
+_MAY_HIDE_A_COMMENT = re.compile(rf"{COMMENT}|{LINE_STRING}|{_QUOTED_SOURCE}")
 
 _GAP = rf"(?:\s++|{COMMENT})*+"
 _BEFORE_NAME = rf"""(?:(?!{_FUNCTION}|{_OPCODE})\w++|{COMMENT}|{STRING}|%{NAME}|[^@=;\w])*+"""
@@ -93,7 +98,7 @@ class Definition(NamedTuple):
 
 
 class Opener(NamedTuple):
-    """A first line that may begin another module: a dump's `banner`, a `part`, or a module `id`."""
+    """A first line that may begin a section: a `banner`, `part`, module `id` or `message`."""
 
     kind: str
     line: str
@@ -120,7 +125,9 @@ class Chunk:
     @property
     def ir_start(self) -> int:
         """Past a banner, which need not be a comment, or a byte-order mark."""
-        return len(self.opener.line) if self.opener else int(self.text.startswith("\ufeff"))
+        if self.opener and self.opener.kind != "message":
+            return len(self.opener.line)
+        return int(self.text.startswith("\ufeff"))
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -236,7 +243,7 @@ def _outside_block_comments(text: str, cuts: list[int]) -> list[int]:
     last_close = text.rfind("*/")
     comments = (
         found.span()
-        for found in _COMMENT_OR_STRING.finditer(text, 0, last_close + 2)
+        for found in _MAY_HIDE_A_COMMENT.finditer(text, 0, last_close + 2)
         if text[found.start()] == "/"
     )
     kept, comment = [], next(comments, None)

@@ -11,7 +11,7 @@ from lanelens.ir.lexer import tokenize
 from lanelens.ir.names import is_numbered, string_text
 from lanelens.ir.parser import parse
 from lanelens.ir.parser.cursor import is_string
-from lanelens.ir.sections import Section, find_sections
+from lanelens.ir.sections import Section, SectionKind, find_sections
 from lanelens.ir.span import Span
 from lanelens.ir.target import run_commands
 from lanelens.ir.types import NamedStruct, StructType, Type
@@ -83,8 +83,14 @@ def _ending(name: str) -> str:
 
 class ModuleIndex:
     def __init__(
-        self, chunks: Sequence[Chunk], section: Section, known_types: dict[int, TypeTable]
+        self,
+        chunks: Sequence[Chunk],
+        section: Section,
+        known_types: dict[int, TypeTable],
+        whole: "ModuleIndex | None" = None,
     ) -> None:
+        self._whole = whole
+        """For a dump of functions alone: the module as the log last showed it."""
         self.section = section
         self.identity = object()
         """Stands for this index in results, which must not keep an old version's tables alive."""
@@ -152,6 +158,8 @@ class ModuleIndex:
 
     @cached_property
     def types(self) -> TypeTable:
+        if self._whole:  # Passes leave named types and the target as they are.
+            return self._whole.types
         sources: dict[str, str] = {}
         for index in self.section.chunks:
             chunk = self._chunks[index]
@@ -176,7 +184,13 @@ class FileIndex:
         if earlier:
             self._known_types.update(list(earlier._known_types.items())[-self._MAX_TYPE_TABLES :])
         sections = find_sections(chunks)
-        self.modules = [ModuleIndex(chunks, each, self._known_types) for each in sections]
+        self.modules: list[ModuleIndex] = []
+        whole = None
+        for each in sections:
+            shown = whole if each.kind is SectionKind.FRAGMENT else None
+            self.modules.append(ModuleIndex(chunks, each, self._known_types, shown))
+            if each.kind is SectionKind.MODULE:
+                whole = self.modules[-1] if each.banner else None
         self._firsts = [each.chunks.start for each in sections]
 
     def section_of(self, chunk: int) -> int:

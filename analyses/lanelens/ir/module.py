@@ -10,6 +10,7 @@ from lanelens.ir.chunks import Chunk, Definition
 from lanelens.ir.entities import Signature
 from lanelens.ir.index import ModuleIndex, TypeTable
 from lanelens.ir.parser import Parsed, parse, parse_signature
+from lanelens.ir.sections import dump_end
 from lanelens.ir.span import Span
 
 _BODY_OPENS = re.compile(r"\{[ \t]*(?:;[^\r\n]*)?[\r\n]")
@@ -84,6 +85,8 @@ class Module:
     def parse(self, chunk: Chunk, definition: Definition) -> Parsed:
         """Reads an entity without keeping it, for a pass over the whole module."""
         if definition.has_body:
+            if self.section.is_dump and definition.end == len(chunk.text):
+                definition = definition._replace(end=dump_end(chunk))
             return self._bodies.parse(chunk, definition, self.index.types)
         return parse(chunk.text, definition.span, self.index.types)
 

@@ -8,11 +8,16 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from lanelens.ir.chunks import Chunk
+from lanelens.ir.names import spell
 
 _BANNER = re.compile(
-    r"\*\*\* IR Dump (Before|After|At) (.*?)(?: on (.*?))?(?: \([-\w]+\))?"
-    r"( omitted because no change| filtered out| ignored)? \*\*\*"
+    r"\*\*\* IR (?:Dump (?P<when>Before|After|At)|Deleted After|Pass) (?:[0-9]+-)?(?P<pass>.*?)"
+    r"(?: on (?P<unit>.*?))?"
+    r"(?: \(?(?P<note>omitted because no change|filtered out|ignored|invalidated)\)?)? \*\*\*"
+    r"(?: \(function: (?P<function>.*)\))?"
 )
+_CRASH_BANNER = re.compile(r"\*\*\* Dump of (?:Module )?IR Before Last Pass (.*?)(?: Started)? \*")
+_LOOP_UNIT = re.compile(r"loop .* in function (.*)")
 
 
 class SectionKind(Enum):
@@ -32,6 +37,21 @@ class Banner:
     pass_name: str
     unit: str
     """Empty for the legacy pass manager, which does not say."""
+    note: str = ""
+    """Why no IR follows: `omitted because no change`, `filtered out`, `ignored`, `invalidated`."""
+
+    @property
+    def is_of_many_functions(self) -> bool:
+        """The pass ran on the module, or on a component of the call graph."""
+        return self.unit == "[module]" or (self.unit[:1], self.unit[-1:]) == ("(", ")")
+
+    @property
+    def function(self) -> str | None:
+        """The one function that the pass ran on or in, if the banner says."""
+        if not self.unit or self.is_of_many_functions:
+            return None
+        loop = _LOOP_UNIT.fullmatch(self.unit)
+        return spell("@", loop[1] if loop else self.unit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,16 +68,19 @@ def find_sections(chunks: Sequence[Chunk]) -> list[Section]:
     parts = [index for index, opener in openers.items() if opener.kind == "part"]
     if parts and _is_split_file(chunks, parts[0]):
         return [_part(chunks, span) for span in _ranges(parts, len(chunks))]
-    banners = {index for index, opener in openers.items() if opener.kind == "banner"}
+    banners = {
+        index: _banner(opener.line) for index, opener in openers.items() if opener.kind == "banner"
+    }
     if not banners:
         return [Section(range(len(chunks)), SectionKind.MODULE)]
+    announced = {index + 1 for index, banner in banners.items() if not (banner and banner.note)}
     # A module that no banner announces is what `opt -S` printed after its dumps.
     starts = [
         index
         for index, opener in openers.items()
-        if index in banners or (opener.kind == "id" and index - 1 not in banners)
+        if opener.kind in ("banner", "message") or (opener.kind == "id" and index not in announced)
     ]
-    return [_dump(chunks, span) for span in _ranges(starts, len(chunks))]
+    return [_dump(chunks, span, banners.get(span.start)) for span in _ranges(starts, len(chunks))]
 
 
 def _ranges(starts: list[int], count: int) -> list[range]:
@@ -87,12 +110,30 @@ def _part(chunks: Sequence[Chunk], span: range) -> Section:
     return Section(span, SectionKind.MODULE if is_ir else SectionKind.OTHER, name)
 
 
-def _dump(chunks: Sequence[Chunk], span: range) -> Section:
+def _banner(line: str) -> Banner | None:
+    if found := _BANNER.search(line):
+        unit = found["unit"] or found["function"] or ""
+        note = "invalidated" if "*** IR Deleted" in line else found["note"] or ""
+        return Banner(found["when"] or "After", found["pass"], unit, note)
+    found = _CRASH_BANNER.search(line)
+    return Banner("Before", found[1], "") if found else None
+
+
+def _dump(chunks: Sequence[Chunk], span: range, banner: Banner | None) -> Section:
     openers = [chunks[index].opener for index in span[:2]]
-    found = _BANNER.search(openers[0].line) if openers[0] else None
-    banner = Banner(found[1], found[2], found[3] or "") if found else None
+    if openers[0] and openers[0].kind == "message":
+        return Section(span, SectionKind.OTHER, is_dump=True)
     if any(opener and opener.kind == "id" for opener in openers):
         kind = SectionKind.MODULE
     else:
         kind = SectionKind.FRAGMENT if _has_function(chunks, span) else SectionKind.OTHER
     return Section(span, kind, _title(chunks[span.start]), banner, is_dump=True)
+
+
+def dump_end(chunk: Chunk) -> int:
+    """Where the IR ends in the last chunk of a dump. The compiler's other output may follow."""
+    if not chunk.definitions:
+        return len(chunk.text)
+    last = chunk.definitions[-1]
+    end = chunk.text.find("\n}" if last.has_body else "\n", last.start)
+    return len(chunk.text) if end < 0 else end + 1 + last.has_body

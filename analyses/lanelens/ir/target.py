@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 _FLAG = re.compile(r"(?<!\S)--?(mtriple|march|mcpu|mattr)(?:=|[ \t]+)[\"']?([-+\w.,]+)")
+_LAYOUT_FLAG = re.compile(r"(?<!\S)--?data-layout(?:=|[ \t]+)[\"']?([-\w:()]*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +43,9 @@ def target_of_commands(commands: Iterable[str]) -> Target:
             features = ",".join(value for flag, value in found if flag == "mattr")
             return Target(flags.get("mtriple", march), flags.get("mcpu", ""), features)
     return Target()
+
+
+def layout_of_command(command: str) -> str | None:
+    """The value of `-data-layout`, which outranks the module's own."""
+    found = _LAYOUT_FLAG.search(command)
+    return found[1] if found else None

@@ -166,7 +166,7 @@ def lenses(fn: FunctionFacts) -> Iterator[Lens]:
 def comparisons(fn: FunctionFacts) -> Iterator[Comparison]:
     for verdict in verdicts(fn):
         pair = verdict.pair
-        scalar = pair.src_title if pair.obstacle and not pair.prefix else pair.src.function.name
+        scalar = pair.src_title if pair.obstacle and not pair.pass_name else pair.src.function.name
         vector = fn.function.name[1:] + (f" ({pair.prefix})" if pair.prefix else "")
         yield Comparison(
             scalar[1:],

@@ -20,7 +20,7 @@ from lanelens.core.findings import Anchor, Note, Problem
 from lanelens.core.world import World
 from lanelens.ir.chunks import Chunk
 from lanelens.ir.document import Document, Splice
-from lanelens.ir.sections import Section, SectionKind
+from lanelens.ir.sections import Section, SectionKind, dump_end
 from lanelens.ir.span import Span
 from lanelens.llvm import rules as llvm_rules
 from lanelens.llvm.client import Verdict, Verdicts
@@ -191,6 +191,8 @@ class Checker:
         document = self.world.document
         base = document.starts[section.chunks.start]
         pieces = [_for_llvm(document.chunks[index], section) for index in section.chunks]
+        if section.is_dump:
+            pieces[-1] = pieces[-1][: dump_end(document.chunks[section.chunks[-1]])]
         broken = tuple(
             body.shifted(document.starts[index] - base)
             for index in section.chunks

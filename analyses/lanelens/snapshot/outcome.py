@@ -18,6 +18,7 @@ from lanelens.ir.parser.cursor import MAX_NESTING
 from lanelens.ir.sections import SectionKind
 from lanelens.ir.span import Span
 from lanelens.ir.spelling import usual_spelling
+from lanelens.pairs import rules as pair_rules
 from lanelens.snapshot.registry import ANALYSES, INTERNAL
 from lanelens.syntax.check import SyntaxCheck
 
@@ -58,9 +59,10 @@ def wanting(scope: Scope, chunk: Chunk, definition: Definition) -> list[Analysis
 def analyse(world: World, section: int, chunk: Chunk, *, llvm_parses: bool) -> Outcome:
     outcome = Outcome()
     module = world.document.module(section)
+    scope = Scope(world, section, outcome.reads)
+    outcome.raised += [Raised(*each) for each in pair_rules.problems(scope, chunk)]
     if outcome.reads.ask(world, section, 0, _kind)[0] is SectionKind.OTHER:
         return outcome
-    scope = Scope(world, section, outcome.reads)
     syntax = SyntaxCheck(world, section, chunk, outcome.reads)
     may_skip = llvm_parses and not chunk.may_nest(MAX_NESTING)
     for definition in (None, *chunk.definitions):

@@ -6,6 +6,7 @@ from lanelens.core.findings import Severity
 from lanelens.core.rules import Rule
 from lanelens.lanes import ANALYSIS as LANES
 from lanelens.llvm import rules as llvm_rules
+from lanelens.pairs import rules as pair_rules
 from lanelens.phi import ANALYSIS as PHI
 from lanelens.structure import ANALYSIS as STRUCTURE
 from lanelens.syntax import rules as syntax_rules
@@ -26,6 +27,7 @@ RULES = {
         *syntax_rules.RULES,
         *llvm_rules.RULES,
         *(rule for analysis in ANALYSES for rule in analysis.rules),
+        *pair_rules.RULES,
         INTERNAL,
     )
 }

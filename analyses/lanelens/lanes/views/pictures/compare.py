@@ -8,13 +8,12 @@ from lanelens.core import graph as drawn
 from lanelens.core.analysis import GraphKind, GraphRequest, RequestError
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.graph import MAX_NODES, Cluster, Edge, Graph, Tone
-from lanelens.ir.lexer import NAME
-from lanelens.ir.names import canonical, plain, spell
+from lanelens.ir.names import plain, spell
 from lanelens.lanes.graph import Node
 from lanelens.lanes.verdict import EQUIVALENT, MISMATCH, Verdict, verdicts
 from lanelens.lanes.views.pictures import labels
 from lanelens.lanes.views.pictures.scalarized import Scalarized, roots_of
-from lanelens.pairs import pairs_of
+from lanelens.pairs import pairs_of, statements
 
 _SCALAR_SIDE = "scalar:"
 """Before a `focus`, since the two functions may use the same names."""
@@ -32,9 +31,7 @@ def _owners(fn: FunctionFacts) -> Iterator[FunctionFacts]:
         for style in (str.lower, str.title, str.upper):
             guesses.append(name.replace(style("scalar"), style(word), 1))
     names = [spell("@", each) for each in guesses]
-    for directive in scope.directives:
-        said = [canonical(each[0]) for each in re.finditer(f"@{NAME}", directive)]
-        names += said[1:] if said[:1] == [fn.function.name] else []
+    names += filter(None, (each.tgt_of(fn.function.name) for each in statements(scope)))
     for other in dict.fromkeys(names):
         owner = scope.function(other) if other != fn.function.name else None
         if owner and any(p.src.function.name == fn.function.name for p in pairs_of(owner)):
