@@ -13,7 +13,7 @@ def guarded(condition, *, otherwise="ret void", barrier="llvm.amdgcn.s.barrier()
     return rules(
         module(f"""
         target triple = "amdgcn-amd-amdhsa"
-        define void @f(i32 %argument, ptr addrspace(1) %p) {attributes} {{
+        define amdgpu_kernel void @f(i32 %argument, ptr addrspace(1) %p) {attributes} {{
           %id = call i32 @llvm.amdgcn.workitem.id.x()
           {condition}
           br i1 %c, label %then, label %else
@@ -62,6 +62,7 @@ def test_the_chain_leads_to_the_thread_id():
     "condition",
     [
         "%c = icmp ult i32 %id, 1023",
+        "%v = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %id)\n%c = icmp eq i32 %v, 0",
         "%v = call i32 @llvm.umin.i32(i32 %id, i32 4)\n%c = icmp eq i32 %v, 4",
         "%q = getelementptr i1, ptr addrspace(1) %p, i32 %id\n%c = load i1, ptr addrspace(1) %q",
     ],
@@ -77,7 +78,6 @@ def test_a_condition_that_derives_from_the_thread_id(condition):
         "%c = call i1 @choose()",
         "%c = load i1, ptr null",
         "%v = call i32 @sum(i32 %id)\n%c = icmp eq i32 %v, 0",
-        "%v = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %id)\n%c = icmp eq i32 %v, 0",
         "%c = icmp ult i32 %id, 1024",
         "%v = lshr i32 %id, 10\n%c = icmp eq i32 %v, 0",
     ],

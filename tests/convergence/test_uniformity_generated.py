@@ -6,11 +6,10 @@ from collections import Counter
 import pytest
 
 from convergence.kernels import SOURCES, compare, kernel, kernels
-from convergence.shapes import facts, random_graph, reachable, seeded, skeleton
+from convergence.shapes import facts, seeded
 from lanelens.convergence.instances import advance
 from lanelens.convergence.intrinsics import intrinsic
 from lanelens.convergence.uniformity.analysis import loop_that_excuses, uniformity
-from lanelens.convergence.uniformity.dependence import controlled_by
 from lanelens.ir.instructions import Phi
 from lanelens.ir.intrinsics import names
 from lanelens.ir.values import Argument, IntConstant
@@ -106,35 +105,3 @@ def test_no_run_refutes_what_is_called_uniform():
                     assert seen.setdefault(together, value) == value, (text, each)
     print(shared, "comparisons,", excused, "among the threads of a heart")
     assert shared > excused > 0
-
-
-def test_control_dependence_is_what_lies_before_the_paths_meet():
-    checked = 0
-    for rng in seeded(300, 5000):
-        graph = random_graph(rng, reducible=False)
-
-        def onward(start, without=None, graph=graph):
-            return {
-                each - 1
-                for each in reachable(
-                    [[start + 1], *([t + 1 for t in ts] for ts in graph)], without and without + 1
-                )
-            } - {-1}
-
-        def returns(start, without=None, graph=graph):
-            return any(not graph[each] for each in onward(start, without))
-
-        live = sorted(reachable(graph))
-        if not all(map(returns, live)):
-            continue
-        branch = rng.choice(live)
-        meeting = {each for each in live if each not in (0, branch) and not returns(branch, each)}
-        cut = [[] if block in meeting else targets for block, targets in enumerate(graph)]
-        expected = {
-            each for target in graph[branch] for each in onward(target, graph=cut)
-        } - meeting
-        function = facts(skeleton(graph)).function
-        ours = {each.index for each in controlled_by(function, [function.blocks[branch]])}
-        assert ours == expected, (graph, branch)
-        checked += bool(expected)
-    assert checked > 20

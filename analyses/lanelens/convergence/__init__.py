@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from lanelens.convergence.barriers import wording
+from lanelens.convergence.barriers.search import GPUS, may_wait
 from lanelens.convergence.fixes.actions import actions
 from lanelens.convergence.graphs import structure, threads
 from lanelens.convergence.hover import explain
@@ -14,19 +16,18 @@ from lanelens.ir.names import canonical
 
 _CALLEE = re.compile(r'(@(?:[-\w$.]++|"[^"\n]*+"))\s*+\(')
 _BRANCH = re.compile(r'label\s++%([-\w$.]++|"[^"\n]*+")')
-_GPUS = ("amdgcn", "r600", "nvptx", "spir", "dxil", "air")
 _MAX_TARGETS_TRIED = 200
 
 
 def _wants(scope: Scope, name: str, text: str) -> bool:
-    if "convergence" in text or "barrier" in text or "bar.sync" in text:
+    if "convergence" in text or may_wait(scope, text):
         return True
     # What remains is a tokenless convergent call after a loop, which shows only in its callee.
     has_call = "call" in text or "invoke" in text
     if not has_call or text.count("label") < 3:
         return False
     arch = scope.target.arch
-    if (arch and not arch.startswith(_GPUS)) or not _may_loop(text):
+    if (arch and not arch.startswith(GPUS)) or not _may_loop(text):
         return False
     callees = dict.fromkeys(map(canonical, _CALLEE.findall(text)))
     return (
@@ -53,6 +54,7 @@ def _lenses(fn: FunctionFacts) -> Iterator[Lens]:
         span = fn.function.signature.name_span
         yield Lens(span, "Convergence", graph="convergence")
         yield Lens(span, "Threads", graph="threads")
+    yield from wording.lenses(fn)
 
 
 ANALYSIS = Analysis(

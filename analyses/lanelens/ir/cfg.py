@@ -95,6 +95,17 @@ class ControlFlow:
                 else:
                     self.is_complete = False
 
+    @classmethod
+    def of_edges(cls, successors: Mapping[Block, Sequence[Block]]) -> "ControlFlow":
+        """For a graph that no text spells, whose blocks are empty. The first is the entry."""
+        graph = cls(list(successors))
+        graph.is_complete = True
+        for block, targets in successors.items():
+            graph.successors[block] += targets
+            for target in targets:
+                graph.predecessors[target].append(block)
+        return graph
+
     @cached_property
     def reverse_post_order(self) -> list[Block]:
         """The reachable blocks, as LLVM's `ReversePostOrderTraversal` gives them."""

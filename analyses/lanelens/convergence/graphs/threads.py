@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from lanelens.convergence.barriers.search import barrier_faults
+from lanelens.convergence.graphs import runs
 from lanelens.convergence.graphs.labels import describe, local_name
 from lanelens.convergence.graphs.paths import MAX_STEPS, default_paths, given_paths
+from lanelens.convergence.graphs.runs import THREAD_TONES, via
 from lanelens.convergence.instances import Certainty, Instance, Trace, simulate
 from lanelens.convergence.regions import regions
 from lanelens.core.analysis import GraphRequest, RequestError
@@ -14,8 +17,6 @@ from lanelens.core.graph import Cell, Edge, Graph, Node, Tone
 from lanelens.ir.instructions import Block
 
 _MAX_ROWS = 12
-_MAX_BLOCKS_NAMED = 4
-_THREAD_TONES = (Tone.BLUE, Tone.GREEN, Tone.PURPLE, Tone.QUIET)
 _STYLES = ("solid", "dashed", "dotted")
 _MEANINGS = {
     Certainty.GUARANTEED: (Tone.PLAIN, "one box: these threads communicate"),
@@ -27,6 +28,8 @@ _MEANINGS = {
 def build(fn: FunctionFacts, request: GraphRequest) -> Graph:
     if not fn.function.cfg.is_complete:
         raise RequestError(f"a branch in {fn.function.name} is unreadable; correct that first")
+    if not request.paths and (faults := barrier_faults(fn)):
+        return runs.of_fault(fn, faults, request.focus)
     paths = given_paths(fn, request.paths) if request.paths else default_paths(fn)
     graph = Graph(f"Which threads meet in {fn.function.name}")
     graph.truncated = any(len(path) > MAX_STEPS for path in paths)
@@ -52,13 +55,13 @@ def build(fn: FunctionFacts, request: GraphRequest) -> Graph:
 
 
 def _tone(thread: int) -> Tone:
-    return _THREAD_TONES[thread % len(_THREAD_TONES)]
+    return THREAD_TONES[thread % len(THREAD_TONES)]
 
 
 def _draw_thread(
     fn: FunctionFacts, graph: Graph, nodes: dict[Instance, Node], thread: int, trace: Trace
 ) -> None:
-    tone, style = _tone(thread), _STYLES[thread // len(_THREAD_TONES) % len(_STYLES)]
+    tone, style = _tone(thread), _STYLES[thread // len(THREAD_TONES) % len(_STYLES)]
     last = graph.add(Node([[Cell(f"thread {thread + 1}", bold=True)]], tone=tone))
     passed: list[Block] = []
     for block, instances in trace:
@@ -70,20 +73,17 @@ def _draw_thread(
             if run[0] not in nodes:
                 nodes.update(dict.fromkeys(run, graph.add(_box(fn, run))))
             node = nodes[run[0]]
-            graph.edges.append(Edge(last, node, label=_via(passed), tone=tone, style=style))
+            graph.edges.append(
+                Edge(last, node, label=via([each.name for each in passed]), tone=tone, style=style)
+            )
             last, passed = node, []
     final = trace[-1][0]
     fate = "goes on" if fn.function.cfg.successors[final] else "ends"
     place = Note(final.instructions[-1].span)
     end = graph.add(Node([[Cell(f"{thread + 1} {fate}")]], place, tone))
-    graph.edges.append(Edge(last, end, label=_via(passed), tone=tone, style=style))
-
-
-def _via(blocks: Sequence[Block]) -> str:
-    names = [each.name for each in blocks]
-    if len(names) > _MAX_BLOCKS_NAMED:
-        names[_MAX_BLOCKS_NAMED - 2 : -1] = [f"{len(names) - _MAX_BLOCKS_NAMED + 1} more"]
-    return "\n".join(names)
+    graph.edges.append(
+        Edge(last, end, label=via([each.name for each in passed]), tone=tone, style=style)
+    )
 
 
 def _box(fn: FunctionFacts, run: Sequence[Instance]) -> Node:

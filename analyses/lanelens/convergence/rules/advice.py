@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from lanelens.convergence.hazards import BREAK_BLOCK, break_problems, divergent_barriers
+from lanelens.convergence.barriers.wording import problems
+from lanelens.convergence.hazards import BREAK_BLOCK, break_problems
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Problem, Severity
 from lanelens.core.rules import rule
@@ -10,11 +11,11 @@ from lanelens.core.rules import rule
 
 @rule("convergence/divergent-barrier", Severity.WARNING)
 def divergent_barrier(fn: FunctionFacts) -> Iterator[Problem]:
-    """A branch that derives from the thread id decides whether a workgroup barrier runs.
+    """Some threads wait at a barrier or a collective that others of their group never reach.
 
-    Every thread of the workgroup must reach the barrier; if some do not, the others may hang or
-    run on too early. The notes lead from the branch back to the thread id. A branch that is
-    divergent only by assumption, as on an argument or the result of a call, raises nothing.
+    Every thread of the workgroup, cluster or subgroup must run it; if some do not, the others may
+    hang or run on too early. The finding comes from running all the threads. It names two of them,
+    the branch where they part and the inputs, and its notes lead back to the thread id.
 
     ```llvm
     define amdgpu_kernel void @f() {
@@ -44,7 +45,48 @@ def divergent_barrier(fn: FunctionFacts) -> Iterator[Problem]:
     }
     ```
     """
-    return divergent_barriers(fn)
+    return problems(fn, about_masks=False)
+
+
+@rule("convergence/warp-mask", Severity.WARNING)
+def warp_mask(fn: FunctionFacts) -> Iterator[Problem]:
+    """The mask of a warp operation does not match the lanes that run it.
+
+    Each lane that runs `shfl.sync`, `vote.sync`, `bar.warp.sync` or their like must be in its own
+    mask. Each lane in the mask must run the same kind of operation with the same mask, or exit.
+    `__ballot_sync` of the condition, taken before the branch, gives the right mask.
+
+    ```llvm
+    define ptx_kernel void @f(i32 %v) {
+    start:
+      %lane = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
+      %low = icmp ult i32 %lane, 16
+      br i1 %low, label %then, label %done
+    then:
+      %w = call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 -1, i32 %v, i32 8, i32 31)
+      br label %done
+    done:
+      call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+      ret void
+    }
+    ```
+
+    ```llvm
+    define ptx_kernel void @f(i32 %v) {
+    start:
+      %lane = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
+      %low = icmp ult i32 %lane, 16
+      br i1 %low, label %then, label %done
+    then:
+      %w = call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 u0xFFFF, i32 %v, i32 8, i32 31)
+      br label %done
+    done:
+      call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+      ret void
+    }
+    ```
+    """
+    return problems(fn, about_masks=True)
 
 
 @rule(BREAK_BLOCK, Severity.HINT)
@@ -97,4 +139,4 @@ def break_block(fn: FunctionFacts) -> Iterator[Problem]:
     return break_problems(fn)
 
 
-RULES = (divergent_barrier, break_block)
+RULES = (divergent_barrier, warp_mask, break_block)

@@ -1,14 +1,12 @@
-"""Uniformity as LLVM works it out, and the part of divergence that the thread id proves."""
+"""Uniformity as LLVM works it out."""
 
 from dataclasses import dataclass
 
-from lanelens.convergence.intrinsics import intrinsic
-from lanelens.convergence.uniformity.ids import IdRanges
 from lanelens.convergence.uniformity.propagation import Divergence, Way
 from lanelens.convergence.uniformity.targets import Model, is_thread_id, model_for
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.cycles import Cycle
-from lanelens.ir.instructions import Block, Call, Instruction
+from lanelens.ir.instructions import Block, Instruction
 from lanelens.ir.values import Argument, Value
 
 
@@ -35,30 +33,6 @@ def _analyse(fn: FunctionFacts) -> Uniformity | None:
     sources = dict(sorted(sources.items(), key=lambda each: not is_thread_id(each[0])))
     shielded = model.always_uniform
     return Uniformity(model, Divergence(function, sources, lambda each: bool(shielded(each))))
-
-
-def from_thread_id(fn: FunctionFacts) -> Divergence:
-    """What differs because of the thread id, with no conservative assumption along the way.
-
-    It stops at whatever could combine the threads' values, such as a vote or an unknown function.
-    """
-    function, model, ids = fn.function, model_for(fn), IdRanges(fn)
-
-    def is_shielded(instruction: Instruction) -> bool:
-        if isinstance(instruction, Call):
-            known = intrinsic(instruction.callee_name)
-            if known is None or "convergent" in known.flags:
-                return True
-        if instruction.opcode in ("atomicrmw", "cmpxchg") or ids.is_lost_in(instruction):
-            return True
-        return bool(model and model.always_uniform(instruction))
-
-    sources: dict[Value, str] = {
-        each: "it is the thread id"
-        for each in fn.instructions(Call)
-        if is_thread_id(each) and ids.limit(each) != 1 and (model is None or model.source(each))
-    }
-    return Divergence(function, sources, is_shielded, assumes_worst=False)
 
 
 def loop_that_excuses(

@@ -45,14 +45,8 @@ class Divergence:
         function: Function,
         sources: Mapping[Value, str],
         is_shielded: Callable[[Instruction], bool],
-        *,
-        assumes_worst: bool = True,
     ) -> None:
-        """Nothing spreads to an instruction for which `is_shielded` holds.
-
-        Without `assumes_worst`, nothing is divergent just for being in an irreducible cycle.
-        """
-        self._assumes_worst = assumes_worst
+        """Nothing spreads to an instruction for which `is_shielded` holds."""
         self.causes = {value: Cause(Way.SOURCE, text=text) for value, text in sources.items()}
         self.branches: dict[Block, Cause] = {}
         self.late_cycles: dict[Cycle, Instruction] = {}
@@ -120,7 +114,7 @@ class Divergence:
             return
         parting = self._finder.parting(branch.block)
         for join in parting.joins:
-            if self._assumes_worst and (cycle := self._tangle(branch.block, join)):
+            if cycle := self._tangle(branch.block, join):
                 self._assume_divergent(cycle, branch)
             elif join not in self._joined:
                 self._joined.add(join)

@@ -10,7 +10,7 @@ from lanelens.ir.metadata import Metadata, MetadataRef, MetadataString, Metadata
 from lanelens.ir.names import plain
 from lanelens.ir.spelling import usual_spelling
 from lanelens.ir.types import I1, METADATA, PointerType
-from lanelens.ir.values import Argument, GlobalRef, InlineAsm, Value
+from lanelens.ir.values import Argument, GlobalRef, InlineAsm, Operand, Value
 
 _THREAD_ID = re.compile(
     r"llvm\.(amdgcn\.(workitem\.id\.[xyz]|mbcnt\.(lo|hi))|r600\.read\.tidig\.[xyz]|"
@@ -25,6 +25,8 @@ _SHADERS = frozenset(
 _SCALAR_REGISTER = re.compile(r"[sr]|\{(s[\d\[].*|vcc.*|exec.*|m0|scc|flat_scratch.*|ttmp.*)\}")
 _WAVE32 = re.compile(r"gfx1\d(\d\d|-.*)")
 _FLAT, _PRIVATE = 0, 5
+OPENCL_BODY = "@__clang_ocl_kern_imp_"
+"""Clang moves the code of an OpenCL kernel to a function of this name, which the kernel calls."""
 
 _IS_THREAD_ID = "it is the thread id"
 _IS_ARGUMENT = "it is an argument, and callers may pass each thread its own (an assumption)"
@@ -85,11 +87,47 @@ def _integer(node: Metadata | None) -> int | None:
     return node.operand.as_unsigned() if isinstance(node, MetadataValue) else None
 
 
-def workgroup_size(fn: FunctionFacts) -> list[int]:
-    """Its three dimensions, or nothing."""
-    node = fn.function.signature.metadata.get("!reqd_work_group_size")
-    sizes = [size for each in _elements(fn, node) if (size := _integer(each))]
-    return sizes if len(sizes) == 3 else []
+def metadata_numbers(fn: FunctionFacts, kind: str) -> list[int]:
+    """Those in an attachment of the function, such as `!reqd_work_group_size`."""
+    node = fn.function.signature.metadata.get(kind)
+    return [number for each in _elements(fn, node) if (number := _integer(each))]
+
+
+def annotations(fn: FunctionFacts) -> dict[str, int]:
+    """What `!nvvm.annotations` says of the function."""
+    return fn.derive(_annotations)
+
+
+def _annotations(fn: FunctionFacts) -> dict[str, int]:
+    text, found = fn.scope.source("!nvvm.annotations") or "", {}
+    for name in re.findall(r"!\d+", text.partition("}")[0]):
+        match _elements(fn, MetadataRef(METADATA, name)):
+            case [MetadataValue(operand=Operand(value=GlobalRef(name=subject))), *pairs] if (
+                subject == fn.function.name
+            ):
+                for key, value in zip(pairs[::2], pairs[1::2], strict=False):
+                    if isinstance(key, MetadataString) and (number := _integer(value)):
+                        found[key.text] = number
+    return found
+
+
+def is_entry_point(fn: FunctionFacts) -> bool:
+    """Whether all threads start here, with the same arguments."""
+    convention = fn.function.signature.result_attributes
+    return (
+        any(each in convention for each in ("ptx_kernel", "amdgpu_kernel", "spir_kernel"))
+        or fn.function.name.startswith(OPENCL_BODY)
+        or '"hlsl.shader"' in fn.attributes
+        or "kernel" in annotations(fn)
+    )
+
+
+def wave_size(fn: FunctionFacts) -> int:
+    """On amdgcn."""
+    cpu = fn.attributes.get('"target-cpu"') or fn.scope.target.cpu
+    features = fn.attributes.get('"target-features"') or fn.scope.target.features
+    is_narrow = "+wavefrontsize32" in features or _WAVE32.fullmatch(cpu)
+    return 32 if is_narrow and "+wavefrontsize64" not in features else 64
 
 
 class Nvptx:
@@ -97,23 +135,7 @@ class Nvptx:
 
     def __init__(self, fn: FunctionFacts) -> None:
         convention = fn.function.signature.result_attributes
-        self._is_kernel = "ptx_kernel" in convention or self._is_annotated_as_kernel(fn)
-
-    @staticmethod
-    def _is_annotated_as_kernel(fn: FunctionFacts) -> bool:
-        text = fn.scope.source("!nvvm.annotations") or ""
-        for name in re.findall(r"!\d+", text.partition("}")[0]):
-            match _elements(fn, MetadataRef(METADATA, name)):
-                case [MetadataValue(operand=subject), *pairs]:
-                    is_ours = isinstance(subject.value, GlobalRef) and (
-                        subject.value.name == fn.function.name
-                    )
-                    if is_ours and any(
-                        isinstance(key, MetadataString) and key.text == "kernel" and _integer(value)
-                        for key, value in zip(pairs[::2], pairs[1::2], strict=False)
-                    ):
-                        return True
-        return False
+        self._is_kernel = "ptx_kernel" in convention or "kernel" in annotations(fn)
 
     def source(self, value: Argument | Instruction) -> str | None:
         if isinstance(value, Argument):
@@ -138,13 +160,11 @@ class Amdgcn:
         self._fn = fn
         self._is_kernel = "amdgpu_kernel" in convention or "spir_kernel" in convention
         self._is_shader = not _SHADERS.isdisjoint(convention.entries)
-        self._size = workgroup_size(fn)
+        size = metadata_numbers(fn, "!reqd_work_group_size")
+        self._size = size if len(size) == 3 else []
         flat_size = fn.attributes.get('"amdgpu-flat-work-group-size"') or ""
         self._is_alone = self._size == [1, 1, 1] or flat_size.endswith(",1")
-        cpu = fn.attributes.get('"target-cpu"') or fn.scope.target.cpu
-        features = fn.attributes.get('"target-features"') or fn.scope.target.features
-        is_narrow = "+wavefrontsize32" in features or _WAVE32.fullmatch(cpu)
-        self._wave = 32 if is_narrow and "+wavefrontsize64" not in features else 64
+        self._wave = wave_size(fn)
 
     def source(self, value: Argument | Instruction) -> str | None:
         if self._is_alone:

@@ -1,5 +1,7 @@
 """Puts a chain of causes into words, for hovers and for the notes of a finding."""
 
+from dataclasses import replace
+
 from lanelens.convergence.uniformity.propagation import Cause, Divergence, Way
 from lanelens.core.findings import Note
 from lanelens.ir.instructions import Instruction
@@ -38,8 +40,12 @@ def steps(divergence: Divergence, start: Value, cause: Cause) -> list[tuple[str,
     for value, why in divergence.chain(start, cause):
         assert isinstance(value, Argument | Instruction)
         found.append((subject(value), Note(value.span, _because(why))))
+    return shortened(found)
+
+
+def shortened(found: list[tuple[str, Note]]) -> list[tuple[str, Note]]:
     if len(found) > _MAX_STEPS:
         name, note = found[_MAX_STEPS - 3]
         left_out = f"{note.message}, and so on for {len(found) - _MAX_STEPS} more steps"
-        found[_MAX_STEPS - 3 : -2] = [(name, Note(note.span, left_out))]
+        found[_MAX_STEPS - 3 : -2] = [(name, replace(note, message=left_out))]
     return found

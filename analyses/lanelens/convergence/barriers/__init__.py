@@ -1,0 +1,1 @@
+"""Barriers that not all threads reach, and masks that name the wrong lanes."""
