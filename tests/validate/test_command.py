@@ -168,6 +168,14 @@ def test_opt_on_a_file_or_on_standard_input(folder):
     assert not (folder / "out.ll").exists()
 
 
+def test_host_and_device_code_of_one_command(folder):
+    device = "__attribute__((device)) int pick(__attribute__((ext_vector_type(4))) int *p) { return (*p)[1]; }"
+    (folder / "k.hip").write_text(ADD4.replace("restrict", "__restrict") + device)
+    flags = ["-nogpulib", "-nogpuinc", "--offload-arch=gfx90a", "--offload-arch=gfx1100", "-c"]
+    done = validate(folder, "--passes=sroa", "--", program("clang"), *X86, *flags, "k.hip")
+    assert sorted(row["function"][:7] for row in done.rows) == ["_Z4add4", "_Z4pick", "_Z4pick"]
+
+
 def test_rustc(tmp_path):
     text = "#[inline(never)]\npub fn add(a: &mut [u32; 4], b: &[u32; 4]) {\n    for i in 0..4 {\n        a[i] = a[i].wrapping_add(b[i]);\n    }\n}\n"
     (tmp_path / "k.rs").write_text(text)

@@ -103,9 +103,10 @@ class Compiler:
             if lines and not any(map(_RUSTC_HAS_LINES.fullmatch, self.arguments)):
                 ours.append("-Cdebuginfo=line-tables-only")
             return self.run([*self.arguments, *ours, *(f"-Cllvm-args={o}" for o in options)])
-        # Host and device have an IR file each, and -o takes only one.
-        ours = ["-c"] if any(map(_OFFLOADS.fullmatch, self.arguments)) else ["-c", "-emit-llvm"]
-        ours += ["-o", output, "-g0", *["-gline-tables-only"] * lines]
+        ours = ["-c", "-emit-llvm", "-o", output]
+        if any(map(_OFFLOADS.fullmatch, self.arguments)):  # Else it would link the device's code.
+            ours = ["-fsyntax-only", "-Xclang", "-emit-llvm-only"]
+        ours += ["-g0", *["-gline-tables-only"] * lines]
         return self.run_clang(self.arguments, [*ours, *(w for o in options for w in ("-mllvm", o))])
 
     def run_clang(self, arguments: Sequence[str], flags: Sequence[str]) -> Run:

@@ -26,9 +26,7 @@ from lanelens_server.records import Record
 
 _EXAMPLES_OF_A_CAUSE = 3
 _MAX_CAUSES = 200
-_PARTICULARS = re.compile(
-    r'(?:%|@(?!llvm\.|src\b|tgt\b))(?:[-\w$.]*\w|"[^"]*")|(?<![\w.])\d+(?:[,.]\d+)*\b'
-)
+_WORD = re.compile(r"(?<!\S)(?:@llvm\.[a-z.\d]+|'?[A-Za-z]{2,}'?)(?=[\s,:;]|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +40,9 @@ class _Unit:
 
 @dataclass(slots=True)
 class _Cause:
+    reason: str
+    """That of the first example."""
+    is_alike: bool = True
     count: int = 0
     examples: list[str] = field(default_factory=list)
 
@@ -148,16 +149,19 @@ class _Report:
             return None
 
     def _note_unknown(self, unit: _Unit, row: Row) -> None:
-        wording = _cause_of(row.comparison.reason)
-        is_listed = wording in self._causes or len(self._causes) < _MAX_CAUSES
-        cause = self._causes.setdefault(wording if is_listed else "other causes", _Cause())
+        reason = row.comparison.reason.partition("\n")[0]
+        # Reasons of one kind differ in names, numbers and formulas, but not in their words.
+        words = " ".join(_WORD.findall(reason))
+        is_listed = words in self._causes or len(self._causes) < _MAX_CAUSES
+        cause = self._causes.setdefault(words if is_listed else "", _Cause(reason))
+        cause.is_alike &= reason == cause.reason
         cause.count += 1
         if len(cause.examples) < _EXAMPLES_OF_A_CAUSE:
             cause.examples.append(f"{_spot(unit, row)}: {row.pass_name} on {row.title}")
 
     def _unknowns(self) -> Iterator[str]:
-        for wording, cause in sorted(self._causes.items(), key=lambda each: -each[1].count):
-            yield f"{cause.count} unknown: {wording}"
+        for cause in sorted(self._causes.values(), key=lambda each: -each.count):
+            yield f"{cause.count} unknown{'' if cause.is_alike else ', such as'}: {cause.reason}"
             yield from (f"    {example}" for example in cause.examples)
             if more := cause.count - len(cause.examples):
                 yield f"    and {more} more"
@@ -184,11 +188,6 @@ class _Report:
         if self._link_time_files:
             files = text.counted(self._link_time_files, "file")
             yield f"passes that run at link time are not seen ({files}); turn LTO off to judge them"
-
-
-def _cause_of(reason: str) -> str:
-    """Without the names and numbers in which two reasons of one kind differ."""
-    return _PARTICULARS.sub("…", reason.partition("\n")[0])
 
 
 def _spot(unit: _Unit, row: Row) -> Spot:
