@@ -29,7 +29,7 @@ def folder(tmp_path):
 def test_a_row_for_each_change_and_nothing_written(folder):
     (folder / "k.c").write_text(KERNELS)
     (folder / "other.c").write_text(ADD4)
-    writing = "-MD -MF k.d -Wp,-MMD,w.d -MJ k.json -save-temps -ftime-trace -fstack-usage --coverage -g -gsplit-dwarf -fsave-optimization-record --serialize-diagnostics k.dia -Xclang -dependency-dot -Xclang k.dot -Werror -Rpass=.* -mllvm -print-after-all -lm -o program"
+    writing = "-MD -MF k.d -Wp,-MMD,w.d -MJ k.json -save-temps -ftime-trace -fstack-usage --coverage -g -gsplit-dwarf -fsave-optimization-record --serialize-diagnostics k.dia -Xclang -dependency-dot -Xclang k.dot -Werror -Rpass=.* -mllvm -print-after-all -D NAME=no.c -lm -o program"
     done = validate(folder, "--", program("clang"), *X86, "k.c", "other.c", *writing.split())
     assert (done.returncode, done.stderr) == (0, "")
     assert sorted(each.name for each in folder.iterdir()) == ["k.c", "other.c"]

@@ -15,7 +15,10 @@ DATABASE = "compile_commands.json"
 _LAUNCHERS = {"env", "ccache", "sccache", "buildcache", "distcc", "icecc"}
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _SOURCE = re.compile(r"[^-].*\.(?:c|cc|cp|cpp|cxx|c\+\+|cppm|C|m|mm|i|ii|cu|hip|cl|ll|bc|rs)")
-_TAKES_A_FILE = {"-o", "--output", "-include", "-imacros", "-MF", "-MT", "-MQ", "-Xclang"}
+_TAKES_A_VALUE = re.compile(
+    r"-[oCDILU]|-M[FJQT]|-X[-\w]+|-mllvm|-include(?:-pch)?|-i(?:macros|system|quote|sysroot)"
+    r"|--(?:output|config|cfg|extern|include)"
+)
 _MAX_NESTING = 20
 
 
@@ -80,11 +83,16 @@ def split_by_file(arguments: Sequence[str], directory: Path) -> list[Command]:
     """`clang a.c b.c -o program` compiles two files, and so is two commands."""
     command = unwrap(arguments, directory)
     words = command.arguments
-    operands = [at for at in range(len(words)) if not at or words[at - 1] not in _TAKES_A_FILE]
+    operands = [
+        at for at in range(len(words)) if not at or not _TAKES_A_VALUE.fullmatch(words[at - 1])
+    ]
     sources = [at for at in operands if words[at] == "-" or _SOURCE.fullmatch(words[at])]
     if not sources:  # Any name will do after `-x c`, and opt reads standard input by default.
         files = (words[at] for at in operands if os.path.isfile(directory / words[at]))
-        return [Command(tuple(arguments), directory, next(files, "-"))]
+        file = next(files, "-" if "opt" in Path(command.program).name else None)
+        if file is None:
+            raise BuildError(f"'{shlex.join(arguments)}' names no file to compile")
+        return [Command(tuple(arguments), directory, file)]
     head = [*(f"{key}={value}" for key, value in command.environment.items()), command.program]
     return [
         Command(

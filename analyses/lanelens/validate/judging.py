@@ -70,6 +70,9 @@ def _judge(change: Change, compiler: Compiler, request: Request, settings: Setti
     name, pair = change.function, change.excerpt
     if pair is None:
         reason = "the pass may use what it knows of callers, so no function can be judged alone"
+        reason = (
+            reason if name else "the function has no name, so the dump does not say which it is"
+        )
         return Row(change.pass_name, name, name, Comparison(name, name, "unknown", reason))
     snapshot = Snapshot(pair.text, settings)
     comparison = next(
