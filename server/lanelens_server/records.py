@@ -34,4 +34,5 @@ def comparison_record(name: str, row: Comparison, source: Record | None = None) 
         "assumptions": list(row.assumptions),
         "witness": row.witness,
         "source": source,
+        **({"pass": row.pass_name} if row.pass_name else {}),
     }

@@ -291,6 +291,12 @@ def test_what_a_pass_knows_of_the_c_library_is_no_mismatch():
     assert verdicts(other) == ["mismatch"]
 
 
+def test_a_library_call_that_the_pass_left_alone_excuses_nothing():
+    call, declared = "call i32 @putchar(i32 65)", "declare i32 @putchar(i32)"
+    text = checked([call, *shifted(2)], f"{call}; {DOUBLE}", after=declared)
+    assert verdicts(text) == ["mismatch"]
+
+
 def test_a_function_that_the_pass_declares_is_declared_and_doubted():
     [pair] = pairs(checked(["[[R:%.*]] = call i32 @twice(i32 [[A:%.*]])", "ret i32 [[R]]"]))
     assert pair.tgt.scope.source("@twice") == "declare i32 @twice(i32)"

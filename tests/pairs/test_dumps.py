@@ -1,5 +1,6 @@
 """Pairs from pass dumps, and logs as compilers really write them."""
 
+import json
 import re
 
 import pytest
@@ -8,7 +9,7 @@ from lanelens import Severity, Snapshot
 from lanelens.core.settings import Grant
 from support.cases import CASES, check_case, each_case
 from support.pairs import pairs, rows
-from support.programs import run
+from support.programs import lanelens, run
 from support.text import rules
 
 
@@ -143,7 +144,7 @@ def test_any_function_pass_makes_a_pair_that_names_it(written, name):
     [finding] = Snapshot(text).findings()
     assert (finding.rule, finding.severity) == ("lanes/mismatch", Severity.ERROR)
     assert f"@f before {name}" in finding.message
-    assert pairs(text)[0].pass_name == name
+    assert [row.pass_name for row in Snapshot(text).compare()] == [name]
 
 
 @pytest.mark.parametrize(
@@ -223,6 +224,13 @@ def test_a_dump_is_paired_over_any_number_of_banners_and_names_what_ran_unshown(
         True,
         True,
     )
+
+
+def test_the_command_line_names_the_pass_of_a_proof():
+    text = dump("ret i32 1", "ret i32 1").encode()
+    assert "f -> f by slp-vectorizer: equivalent" in lanelens("compare", "-", stdin=text).stdout
+    [row] = json.loads(lanelens("compare", "--format=json", "-", stdin=text).stdout)
+    assert row["pass"] == "slp-vectorizer"
 
 
 def test_a_lone_dump_says_what_is_missing():

@@ -126,6 +126,8 @@ class Comparison:
     span: Span | None = None
     """Where the vector side goes wrong, or what stopped the proof; else its name. An analysis
     counts it from the function's chunk, and the snapshot from the file."""
+    pass_name: str = ""
+    """For a dump or CHECK lines: the pass that made the vector side, as `opt` spells it."""
 
 
 def _nothing(*_: object) -> tuple[()]:

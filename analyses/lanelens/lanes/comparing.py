@@ -178,4 +178,5 @@ def comparisons(fn: FunctionFacts) -> Iterator[Comparison]:
             verdict.reproducer,
             is_broken=verdict.is_broken,
             span=_span(verdict),
+            pass_name=pair.pass_name,
         )

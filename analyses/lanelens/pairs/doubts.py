@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.entities import Function
-from lanelens.ir.instructions import Call, MemoryAccess
+from lanelens.ir.instructions import Call, Instruction, MemoryAccess
 from lanelens.ir.lexer import COMMENT, NAME
 from lanelens.ir.names import canonical
 from lanelens.ir.types import VOID
@@ -28,6 +28,8 @@ _LIBRARY = re.compile(
         |nvvm_reflect)"?""",
     re.VERBOSE,
 )
+_ALLOCATOR = re.compile(r"alloc|free|memalign|dup|_Z[nd]|\?\?|[eE]xit|abort")
+_TOUCH_MEMORY = (MemoryAccess, Call)
 _RAISE_ALIGNMENT = frozenset(
     ["instcombine", "infer-alignment", "load-store-vectorizer", "codegenprepare", "memcpyopt"]
 )
@@ -62,8 +64,7 @@ def doubts_about(passes: Sequence[Pass], src: FunctionFacts, tgt: FunctionFacts)
         if role is Role.LOWERING:
             yield f"that {name} uses nothing that it knows of the target"
     if folders := [each.name for each in passes if each.name not in VECTORIZERS]:
-        callees = (call.callee_name or "" for call in src.instructions(Call))
-        if callee := next(filter(_LIBRARY.fullmatch, callees), None):
+        if callee := _library_function_involved(src, tgt):
             yield f"that {folders[0]} uses nothing that it knows of the library function {callee}"
         gone = globals_in(src.function) - globals_in(tgt.function) if tgt.scope.is_fragment else ()
         if gone:  # It may be a constant, or a function without effects.
@@ -71,6 +72,42 @@ def doubts_about(passes: Sequence[Pass], src: FunctionFacts, tgt: FunctionFacts)
     may_align = any(each.name in _RAISE_ALIGNMENT or each.role is Role.PIPELINE for each in passes)
     if may_align and (variable := _underaligned_global(src, tgt)):
         yield f"that the pass did not raise the alignment of {variable}"
+
+
+def _library_function_involved(src: FunctionFacts, tgt: FunctionFacts) -> str | None:
+    """One whose calls the pass changed, or an allocator if it added or removed an access."""
+    before, after = _library_calls(src), _library_calls(tgt)
+    if changed := (before - after) + (after - before):
+        return next(iter(changed))[0]
+    src_accesses, tgt_accesses = (
+        Counter(each.opcode for each in fn.function.instructions if isinstance(each, _TOUCH_MEMORY))
+        for fn in (src, tgt)
+    )
+    allocators = (callee for callee, _ in before if _ALLOCATOR.search(callee))
+    return next(allocators, None) if src_accesses != tgt_accesses else None
+
+
+def _library_calls(fn: FunctionFacts) -> Counter[tuple[str, object]]:
+    """Each callee with the outline of a call: what makes its arguments, and what uses it."""
+    function = fn.function
+
+    def outline(call: Call) -> object:
+        arguments = tuple(
+            each.value.opcode if isinstance(each.value, Instruction) else function.source(each.span)
+            for each in call.operands
+        )
+        claims = (each.attributes.entries for each in call.operands)
+        return (
+            arguments,
+            tuple(frozenset(each.items()) for each in (call.result_attributes.entries, *claims)),
+            tuple(sorted(use.user.opcode for use in function.uses(call))),
+        )
+
+    return Counter(
+        (call.callee_name, outline(call))
+        for call in fn.instructions(Call)
+        if call.callee_name and _LIBRARY.fullmatch(call.callee_name)
+    )
 
 
 def _underaligned_global(src: FunctionFacts, tgt: FunctionFacts) -> str | None:

@@ -100,6 +100,7 @@ def verdict_totals(verdicts: Counter[str]) -> str:
 
 def comparison(name: str, row: Comparison) -> Iterator[str]:
     headline, *details = row.reason.split("\n")
-    yield _visible(f"{name}: {row.scalar} -> {row.vector}: {row.verdict}: {headline}")
+    by = f" by {row.pass_name}" if row.pass_name else ""
+    yield _visible(f"{name}: {row.scalar} -> {row.vector}{by}: {row.verdict}: {headline}")
     yield from (_visible(f"    {line.strip()}") for line in details if line.strip())
     yield from (_visible(f"    assuming {each}") for each in row.assumptions)

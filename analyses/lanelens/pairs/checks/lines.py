@@ -14,7 +14,7 @@ from lanelens.ir.names import canonical
 from lanelens.ir.span import Span
 
 _DIRECTIVE = re.compile(
-    r";[; \t]*([A-Za-z][-\w]*?)(?:-(LABEL|NEXT|SAME|EMPTY|NOT|DAG|COUNT-[0-9]{1,4}))?"
+    r";[ \t]*+([A-Za-z][-\w]*?)(?:-(LABEL|NEXT|SAME|EMPTY|NOT|DAG|COUNT-[0-9]{1,4}))?"
     r"(\{LITERAL\})?:[ \t]*([^\r\n]*)"
 )
 _BEFORE_COMMENT = re.compile(rf'(?:[^;"]|{LINE_STRING}|")*')
