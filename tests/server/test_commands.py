@@ -88,3 +88,13 @@ async def test_a_lens_runs_in_the_client_or_else_opens_a_file(in_client, command
         page = Path(to_fs_path(shown.uri)).read_text()
         assert page.count("gfx900") == 1
         assert "VGPRs" in page
+
+
+async def test_a_slice_stays_with_a_store_as_instructions_come_before_it():
+    async with editor() as ed:
+        ed.open("define void @f(ptr noalias %p, ptr %q) {\n  store i8 1, ptr %p\n  ret void\n}\n")
+        ed.replace("  store", "  store i8 2, ptr %q\n  store")
+        place = ed.at("store i8 1")
+        graph = await ed.command("graph", function="f", kind="ddg", focus="#0", focusPosition=place)
+        assert "ptr %p" in graph["dot"]
+        assert "%q" not in graph["dot"]

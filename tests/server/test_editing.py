@@ -4,6 +4,7 @@ import pytest
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
+from support.cases import EXAMPLES
 from support.editor import editor
 
 TEXT = """\
@@ -139,3 +140,66 @@ async def test_semantic_tokens_tell_the_kinds_of_names_apart():
             **dict.fromkeys(['%"😀"', "%7"], "variable"),
             "%0": "parameter",
         }
+
+
+TWICE = """\
+define i8 @f(i8 %a) {
+  %40 = add i8 %a, 1
+  %b = add i8 %40, 2
+  %40 = mul i8 %40, %b
+  ret i8 %40
+}
+"""
+
+
+async def test_renaming_one_of_two_definitions_takes_only_its_own_uses():
+    async with editor() as ed:
+        for place in ("%‸40 = mul", "ret i8 %‸40"):
+            ed.open(TWICE)
+            params = lsp.RenameParams(ed.document, ed.at(place), "c")
+            ed.apply(await ed.client.text_document_rename_async(params))
+            assert ed.text == TWICE.replace("%40 = mul", "%c = mul").replace(
+                "ret i8 %40", "ret i8 %c"
+            )
+            await ed.expect()
+        ed.open("declare void @g()\ndeclare i8 @g()\n@p = global ptr @g\n")
+        params = lsp.RenameParams(ed.document, ed.at("i8 @‸g"), "h")
+        ed.apply(await ed.client.text_document_rename_async(params))
+        assert ed.text == "declare void @g()\ndeclare i8 @h()\n@p = global ptr @g\n"
+
+
+async def test_a_quick_fix_renames_the_second_definition():
+    async with editor() as ed:
+        ed.open(TWICE)
+        await ed.expect("syntax/repeated-name")
+        [fix] = await ed.actions("%40 = mul")
+        assert fix.title == "Rename this %40, and the uses that follow it, to %v40.1"
+        ed.apply(fix.edit)
+        await ed.expect()
+        assert "%v40.1 = mul i8 %40, %b\n  ret i8 %v40.1" in ed.text
+
+
+async def test_completion_offers_only_overloads_that_can_exist():
+    async def offered(typed):
+        header = "define void @f(<4 x i32> %v, <4 x float> %w, <8 x i8> %b, float %x, ptr %p) {"
+        ed.open(f"{header}\n  call {typed}\n  ret void\n}}\n")
+        params = lsp.CompletionParams(ed.document, ed.at(f"{typed}‸"))
+        items = (await ed.client.text_document_completion_async(params)).items
+        name = typed.rpartition(" ")[2]
+        return {each.label.removeprefix(name) for each in items if each.label.startswith(name)}
+
+    async with editor() as ed:
+        assert await offered("void @llvm.memset.p0") == {".i64", ".i32"}
+        assert await offered("<4 x i32> @llvm.fptosi.sat") == {".v4i32.v4f32"}
+        assert await offered("<4 x float> @llvm.powi") == {".v4f32.i64", ".v4f32.i32"}
+        assert await offered("float @llvm.vector.reduce.add") == set()
+        assert await offered("i32 @llvm.vector.reduce.add") == {".v4i32"}
+        assert await offered("<8 x i8> @llvm.bswap") == set()
+
+
+async def test_the_hover_of_a_phi_leads_with_its_vote():
+    async with editor() as ed:
+        ed.open((EXAMPLES / "phi-chain.ll").read_text())
+        hover = await ed.hover("‸ = phi")
+        assert hover.startswith("**Chain of")
+        assert "| Lane" in hover

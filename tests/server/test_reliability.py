@@ -7,16 +7,20 @@ import random
 import subprocess
 import sys
 import time
+from collections import Counter
 from functools import partial
+from threading import Timer
 
 import psutil
 import pytest
 from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcRequestCancelled
 
 from lanelens import Snapshot
 from support.cases import CASES
-from support.editor import PATIENCE, editor
+from support.editor import PATIENCE, editor, soon
 from support.edits import SAMPLE, place, random_edit
+from support.programs import program
 
 HANGS = (CASES / "kills-llvmlite/di-scope-cycle.ll").read_text()
 
@@ -46,35 +50,76 @@ async def test_random_edits_leave_the_diagnostics_of_a_fresh_start(encoding):
             ed.close()
 
 
-async def test_ten_thousand_edits_leak_nothing():
+async def test_edits_leak_nothing():
     async def type_on(count):
         for number in range(count):
             at = ed.text.index("i32 %n, ") + 8
             ed.change((at, ed.text.index("\n", at), str(number)))
             if number % 5 == 0:
                 await ed.diagnostics()
+                await ed.hover("%v‸7 =")
                 ed.published.clear()
-        return ed.process.memory_info().rss
 
-    async with editor() as ed:
+    async def census():
+        return Counter(dict(await ed.probe("objects")))
+
+    async def is_level():
+        # Anything that each edit kept would show 500 times. Timers let go a little later.
+        await type_on(1)
+        return max((await census() - warm).values(), default=0) < 100
+
+    async with editor(probed=True) as ed:
         body = "".join(f"  %v{n} = add i32 %n, {n}\n" for n in range(20))
         ed.open(f"define void @f(i32 %n) {{\n{body}  ret void\n}}\n")
-        warm = await type_on(2500)
-        # One version that stayed alive would cost about 3 kB, and 30 kB if it had been parsed.
-        assert await type_on(10_000) - warm < 12 << 20
+        await type_on(20)
+        warm = await census()
+        await type_on(500)
+        await soon(is_level)
 
 
-async def test_closing_a_file_gives_its_memory_back():
-    size = 16 << 20
-    async with editor(settings={"llvm": {"verify": False}}) as ed:
-        after = []
-        for round_ in range(8):
-            ed.open(f"; {str(round_) * size}\n", f"file:///lanelens-test/{round_}.ll")
+async def test_closing_many_files_costs_one_collection_and_leaves_none_of_them():
+    async with editor(probed=True, settings={"llvm": {"verify": False}}) as ed:
+        uris = [f"file:///lanelens-test/{number}.ll" for number in range(30)]
+        for uri in uris:
+            ed.open("define i8 @f() {\n  ret i8 0\n}\n", uri)
             await ed.expect()
+        before = await ed.probe("collections")
+        for ed.uri in uris:
             ed.close()
-            await ed.hover("; ")
-            after.append(ed.process.memory_info().rss)
-        assert after[-1] - after[1] < 3 * size
+
+        async def collections():
+            return await ed.probe("collections") - before
+
+        await soon(collections)
+        await asyncio.sleep(1)
+        assert await collections() == 1
+        assert "Snapshot" not in dict(await ed.probe("objects"))
+
+
+async def test_a_cancelled_graph_stops_computing():
+    async def is_drawing():
+        return "Snapshot.graph" in await ed.probe("running")
+
+    async def is_idle():
+        return not await is_drawing()
+
+    body = "".join(f"  %v{n + 1} = add <64 x i32> %v{n}, %v0\n" for n in range(1500))
+    async with editor(probed=True, settings={"llvm": {"verify": False}}) as ed:
+        ed.open(f"define <64 x i32> @f(<64 x i32> %v0) {{\n{body}  ret <64 x i32> %v1500\n}}\n")
+        await ed.expect()
+        arguments = [{"uri": ed.uri, "function": "f", "kind": "lanes"}]
+        params = lsp.ExecuteCommandParams("lanelens.graph", arguments)
+        asked = asyncio.wrap_future(
+            ed.client.protocol.send_request(lsp.WORKSPACE_EXECUTE_COMMAND, params, msg_id="graph")
+        )
+        await soon(is_drawing)
+        ed.client.cancel_request(lsp.CancelParams("graph"))
+        with pytest.raises(JsonRpcRequestCancelled):
+            await asked
+        await soon(is_idle)
+        assert await ed.probe("drawings") == 0
+        await ed.command("graph", function="f", kind="cfg")
+        assert await ed.probe("drawings") == 1
 
 
 class Wire:
@@ -101,9 +146,10 @@ class Wire:
             pass
         return message
 
-    def start(self, text, **settings):
-        params = {"capabilities": {}, "initializationOptions": {"settings": settings}}
-        self.ask({"id": 0, "method": "initialize", "params": params})
+    def start(self, text, capabilities=None, **settings):
+        options = {"settings": settings}
+        params = {"capabilities": capabilities or {}, "initializationOptions": options}
+        assert "result" in self.ask({"id": 0, "method": "initialize", "params": params})
         document = {"uri": "untitled:a", "languageId": "llvm", "version": 1, "text": text}
         self.send({"method": "textDocument/didOpen", "params": {"textDocument": document}})
 
@@ -112,7 +158,10 @@ class Wire:
 def wire():
     client = Wire()
     with client.process:
+        watchdog = Timer(PATIENCE, client.process.kill)  # Or a missing answer blocks for ever.
+        watchdog.start()
         yield client
+        watchdog.cancel()
         client.process.kill()
 
 
@@ -240,3 +289,76 @@ async def test_slow_work_shows_progress_and_can_be_cancelled():
         ed.client.window_work_done_progress_cancel(lsp.WorkDoneProgressCancelParams(token))
         await asyncio.to_thread(eventually, lambda: is_gone(worker))
         assert reports[-1].kind == "end"
+
+
+async def test_a_worker_that_is_killed_from_outside_is_replaced_and_leaves_no_mark(tmp_path):
+    """The assembler waits at a gate, so that the kill comes in the middle of a call."""
+    gate, assembler = tmp_path / "gate", tmp_path / "llvm-as"
+    wait = f"touch {tmp_path}/$PPID; while [ ! -e {gate} ]; do sleep 0.1; done"
+    assembler.write_text(f'#!/bin/sh\n{wait}\nexec {program("llvm-as")} "$@"\n')
+    assembler.chmod(0o755)
+
+    async def kill_the_worker():
+        def waiting():
+            return [each for each in ed.process.children() if (tmp_path / str(each.pid)).exists()]
+
+        await soon(waiting)
+        [worker] = waiting()
+        (tmp_path / str(worker.pid)).unlink()
+        worker.kill()
+
+    async with editor(settings={"llvm": {"assembler": str(assembler)}}) as ed:
+        ed.open("define i64 @f(i32 %a) {\n  ret i64 %a\n}\n")
+        await kill_the_worker()
+        await kill_the_worker()
+        [found] = await ed.expect("llvm/unavailable")
+        assert "killed from outside" in found.message
+        ed.change((0, 0, " "), (0, 1, ""))
+        await kill_the_worker()
+        gate.touch()
+        await ed.expect("llvm/parse")
+
+
+def test_values_of_a_newer_protocol_are_put_up_with(wire):
+    newer = {
+        "general": {"positionEncodings": ["utf-64", "utf-8"]},
+        "workspace": {"workspaceEdit": {"failureHandling": "ask", "resourceOperations": ["link"]}},
+        "textDocument": {
+            "hover": {"contentFormat": ["asciidoc", "markdown"]},
+            "completion": {"completionItemKind": {"valueSet": [1, 99]}, "insertTextMode": 9},
+            "documentSymbol": {"symbolKind": {"valueSet": [99]}, "tagSupport": {"valueSet": [9]}},
+            "publishDiagnostics": {"tagSupport": {"valueSet": [9]}},
+            "rename": {"prepareSupportDefaultBehavior": 9},
+        },
+    }
+    wire.start("define void @f() {\n  ret void\n}", newer)
+    here = {"textDocument": {"uri": "untitled:a"}, "position": {"line": 0, "character": 13}}
+    hover = wire.ask({"id": 1, "method": "textDocument/hover", "params": here})
+    assert hover["result"]["contents"]["kind"] == "markdown"
+    typed = {**here, "context": {"triggerKind": 9}}
+    assert "result" in wire.ask({"id": 2, "method": "textDocument/completion", "params": typed})
+
+
+def test_a_client_gets_only_what_it_declared(wire):
+    def ask(method, line=0, character=0, **more):
+        place = {"line": line, "character": character}
+        params = {"textDocument": {"uri": "untitled:a"}, "position": place, **more}
+        return wire.ask({"id": 1, "method": f"textDocument/{method}", "params": params})["result"]
+
+    text = "%T = type {}\ndefine void @f(i8 %0) {\nb:\n  %0 = add i8 1, 1\n  call void @f(i8 1)\n  ret void\n}"
+    wire.start(text, {"workspace": {"applyEdit": True}})
+    while not (published := wire.receive()["params"].get("diagnostics")):
+        pass
+    assert set(published[0]) == {"range", "message", "severity", "code", "source"}
+    assert ask("hover", 1, 13)["contents"]["kind"] == "plaintext"
+    assert max(each["kind"] for each in ask("documentSymbol")) <= 18
+    assert max(each["kind"] for each in ask("completion", 4, 7)["items"]) <= 18
+    assert ask("signatureHelp", 4, 15)["signatures"][0]["parameters"] == [{"label": "i8"}]
+    header = {"line": 3, "character": 3}
+    action, *_ = ask(
+        "codeAction", range={"start": header, "end": header}, context={"diagnostics": []}
+    )
+    wire.send({"id": 2, "method": "workspace/executeCommand", "params": action})
+    while (request := wire.receive())["method"] != "workspace/applyEdit":
+        pass
+    assert request["params"]["edit"]["changes"]["untitled:a"]

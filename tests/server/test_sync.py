@@ -160,3 +160,12 @@ async def test_a_misspelt_global_is_found_among_thousands():
             "@kernel1234_step",
             "@kernel77_step",
         ]
+
+
+async def test_settings_are_asked_for_when_the_client_brings_none():
+    async with editor(configuration={"rules": {"syntax": "off"}}) as ed:
+        ed.open("define i8 @f() {\n  ret i8 %gone\n}\n")
+        await ed.expect()
+        ed.client.set_configuration({}, section="lanelens")
+        ed.client.workspace_did_change_configuration(lsp.DidChangeConfigurationParams(None))
+        await ed.expect("syntax/undefined-name")

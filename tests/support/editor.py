@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import inspect
 import os
 import sys
+from collections import Counter
+from pathlib import Path
 
 import psutil
 from lsprotocol import types as lsp
@@ -20,6 +23,13 @@ def position(text, offset, encoding):
     return lsp.Position(before.count("\n"), len(before.rpartition("\n")[2].encode(codec)) // unit)
 
 
+async def soon(condition):
+    """Waits until a condition, which may be a coroutine function, holds."""
+    async with asyncio.timeout(PATIENCE):
+        while not (await result if inspect.isawaitable(result := condition()) else result):
+            await asyncio.sleep(0.05)
+
+
 class Editor:
     """Holds one file. Places in it are given as pieces of its text, never as columns."""
 
@@ -31,6 +41,14 @@ class Editor:
         self.published = []
         self._news = asyncio.Event()
         client.protocol.fm.features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = self._receive
+        self.asked = Counter()
+        """The server's requests that need no answer, by method."""
+        for method in (
+            lsp.CLIENT_REGISTER_CAPABILITY,
+            lsp.WORKSPACE_CODE_LENS_REFRESH,
+            lsp.WORKSPACE_INLAY_HINT_REFRESH,
+        ):
+            client.protocol.fm.features[method] = lambda _, name=method: self.asked.update([name])
 
     def _receive(self, params):
         self.published.append(params)
@@ -122,23 +140,26 @@ class Editor:
     async def lenses(self):
         return await self.client.text_document_code_lens_async(lsp.CodeLensParams(self.document))
 
+    async def probe(self, what):
+        """Needs `probed=True`."""
+        return await self.client.protocol.send_request_async(f"probe/{what}", {})
+
     async def command(self, name, **arguments):
         params = lsp.ExecuteCommandParams(f"lanelens.{name}", [{"uri": self.uri, **arguments}])
         return await self.client.workspace_execute_command_async(params)
 
 
 @contextlib.asynccontextmanager
-async def editor(encoding="utf-16", **options):
-    """`options` are the initialization options."""
+async def editor(encoding="utf-16", *, probed=False, configuration=None, **options):
+    """`options` are the initialization options, and `configuration` is given when asked for."""
     command = [sys.executable, "-m", "lanelens_server", "serve", "--stdio"]
+    if probed:
+        command = [sys.executable, "-P", str(Path(__file__).with_name("probed_server.py"))]
     client = await ClientServerConfig(server_command=command).start()
-    for request in (
-        lsp.CLIENT_REGISTER_CAPABILITY,
-        lsp.WORKSPACE_CODE_LENS_REFRESH,
-    ):
-        client.protocol.fm.features.setdefault(request, lambda _: None)
+    client.set_configuration(configuration, section="lanelens")
     capabilities = client_capabilities("visual-studio-code")
     capabilities.general = lsp.GeneralClientCapabilities(position_encodings=[encoding])
+    capabilities.workspace.inlay_hint = lsp.InlayHintWorkspaceClientCapabilities(True)
     session = Editor(client, encoding)
     try:
         result = await client.initialize_session(

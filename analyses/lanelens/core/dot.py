@@ -37,6 +37,7 @@ class Dot:
     places: dict[str, Note]
     focus: dict[str, str]
     truncated: bool
+    more_places: dict[str, Sequence[Note]]
 
 
 def write_dot(graph: Graph) -> Dot:
@@ -57,7 +58,8 @@ def write_dot(graph: Graph) -> Dot:
         cells = (cell for row in node.rows for cell in row if cell.port is not None)
         focus |= {f"{name}_{cell.port}": cell.focus for cell in cells if cell.focus}
     places = {name: node.place for node, name in ids.items() if node.place}
-    return Dot("\n".join(lines), places, focus, truncated)
+    more = {name: node.more_places for node, name in ids.items() if node.more_places}
+    return Dot("\n".join(lines), places, focus, truncated, more)
 
 
 def _text(text: str) -> str:

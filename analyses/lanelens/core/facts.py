@@ -25,7 +25,7 @@ from lanelens.ir.parser import Parsed, parse
 from lanelens.ir.sections import SectionKind
 from lanelens.ir.span import Span
 from lanelens.ir.target import Target, target_of_commands
-from lanelens.worker.client import Failure
+from lanelens.worker.client import CancelledError, Failure
 from lanelens.worker.jobs import Job, is_transient
 
 Result = TypeVar("Result")
@@ -59,7 +59,17 @@ class Scope:
 
         Answers are compared with `==`. On a later version the module may be None.
         """
+        self.check_cancelled()
         return self._reads.ask(self._world, self._section, self._hop, question, *about)
+
+    def check_cancelled(self) -> None:
+        """Raises `CancelledError` if nobody wants the answer any more. Long loops call it."""
+        if self._world.cancelled and self._world.cancelled.is_set():
+            raise CancelledError
+
+    @property
+    def baseline_name(self) -> str:
+        return self.ask(_baseline_name) or "the scalar file"
 
     @property
     def settings(self) -> Settings:
@@ -209,6 +219,7 @@ class FunctionFacts:
 
     def derive(self, compute: Callable[["FunctionFacts"], Result]) -> Result:
         """`compute(self)`, worked out once however many rules ask."""
+        self.scope.check_cancelled()
         if compute not in self._derived:
             self._derived[compute] = compute(self)
         return cast("Result", self._derived[compute])
@@ -222,6 +233,10 @@ class FunctionFacts:
 
 def _setting(_: World, module: Module | None) -> object:
     return module and (module.index.types, module.section.kind, module.section.banner)
+
+
+def _baseline_name(world: World, _: Module | None) -> str:
+    return world.baseline_name
 
 
 def _job_result(world: World, _: Module | None, job: Job[Any]) -> object:

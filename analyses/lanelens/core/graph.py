@@ -48,6 +48,8 @@ class Node:
     cluster: Cluster | None = None
     focus: str = ""
     """The `focus` argument that selects this node, such as `%v`."""
+    more_places: Sequence[Note] = ()
+    """For a node that stands for several instructions: those besides `place`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,7 +28,9 @@ class World:
     waits: bool = False
     """Whether an analysis that hands work to the worker waits for it."""
     cancelled: Event | None = None
-    """Ends such a wait."""
+    """Ends such a wait, and the analysis too."""
+    baseline_name: str = ""
+    """What messages call the baseline file, if it has a name."""
 
     def module(self, section: int, hop: Hop = 0) -> Module | None:
         if hop is None:

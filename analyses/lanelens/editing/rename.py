@@ -1,28 +1,31 @@
 """Renaming that keeps the module's meaning: of one name, or of all of a function's numbers."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from itertools import count
 
 from lanelens.core.analysis import Action, Edit, RequestError
 from lanelens.editing.symbols import (
     Found,
+    Mention,
     Symbol,
     all_mentions,
     mentions_of,
     module_at,
     owner_of,
+    symbol_at,
 )
 from lanelens.ir.entities import Function
 from lanelens.ir.instructions import Block, Instruction
 from lanelens.ir.lexer import NAME, tokenize
 from lanelens.ir.module import Module
-from lanelens.ir.names import canonical, is_numbered, spell
+from lanelens.ir.names import canonical, is_numbered, plain, spell
 from lanelens.ir.parser import FaultKind
 from lanelens.ir.span import Span
 from lanelens.ir.values import Argument
 from lanelens.snapshot.snapshot import Snapshot
-from lanelens.syntax.rules import VALUE_NUMBER
+from lanelens.syntax.rules import REPEATED_NAME, VALUE_NUMBER
 
 Local = Argument | Block | Instruction
 
@@ -51,10 +54,61 @@ def rename(found: Found, wanted: str) -> list[Edit]:
         raise RequestError(
             f"{new} is already defined{f' in {owner}' if home else ''}; choose another"
         )
+    if (own := _one_of_several(found, home and home[0])) is not None:
+        return [Edit(each.span, new[each.is_label :]) for each in own]
     if home:
         return _rename_locals(found.snapshot, found.module, *home, {old: new})
     edits = [Edit(each.span, new) for each in all_mentions(found)]
     return [*edits, *_implicit_mentions(found, new)]
+
+
+def _one_of_several(found: Found, function: Function | None) -> list[Mention] | None:
+    """Of a name that is defined more than once: the definition meant, and the uses that are its.
+
+    A value's use belongs to the nearest definition above it. Nothing tells whose a label's or a
+    global's uses are, so they stay with the definition that keeps the name.
+    """
+    if function is None and found.symbol.name not in found.module.index.repeated:
+        return None
+    mentions = list(all_mentions(found))
+    defined = [each for each in mentions if each.is_definition]
+    if len(defined) < 2 or (function is None and not _must_be_unique(found.symbol.name)):
+        return None
+    if function is None or any(each.is_label for each in defined):
+        if not found.mention.is_definition:
+            raise RequestError(f"{found.symbol.name} is defined twice; rename it at one definition")
+        return [found.mention]
+
+    def definition_for(mention: Mention) -> Mention:
+        # In `%a = add i8 %a, 1`, the use comes before the definition.
+        base = found.snapshot.document.starts[found.chunk]
+        user = function.instruction_at(mention.span.start - base)
+        at = base + user.start - 1 if user and not mention.is_definition else mention.span.start
+        return defined[max(0, bisect_right(defined, at, key=lambda each: each.span.start) - 1)]
+
+    meant = definition_for(found.mention)
+    return [each for each in mentions if definition_for(each) == meant]
+
+
+def _must_be_unique(name: str) -> bool:
+    """Attribute groups and named metadata add up."""
+    return name[0] in "@%$" or (name[0] == "!" and is_numbered(name))
+
+
+def repeat_actions(snapshot: Snapshot, span: Span) -> Iterator[Action]:
+    """On a definition of a local whose name is already taken."""
+    subject = snapshot.subjects().at(span.start)
+    found = subject and subject.fn.function.has_errors and symbol_at(snapshot, span.start)
+    if not subject or not found or not found.mention.is_definition or not found.symbol.function:
+        return
+    name, function = found.symbol.name, subject.fn.function
+    if own := _one_of_several(found, function):
+        stem = f"v{name[1:]}" if is_numbered(name) else plain(name)
+        fresh = (spell("%", f"{stem}.{number}") for number in count(1))
+        new = next(each for each in fresh if each not in function.locals)
+        uses = ", and the uses that follow it," * (len(own) > 1)
+        edits = [Edit(each.span, new[each.is_label :]) for each in own]
+        yield Action(f"Rename this {name}{uses} to {new}", edits, REPEATED_NAME.id, True)
 
 
 def _new_name(sigil: str, wanted: str) -> str:

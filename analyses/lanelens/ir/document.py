@@ -125,7 +125,7 @@ class Document:
         document._breaks = self._breaks[before] + [c.line_breaks for c in added]
         document._breaks += self._breaks[after]
         document._bodies = self._bodies
-        self._bodies.forget(removed)
+        self._bodies.forget(set(removed).difference(added))
         if self._index and len(document) <= MAX_FILE_SIZE:
             is_same = [c.outline for c in removed] == [c.outline for c in added]
             document._index = self._index if is_same else FileIndex(document.chunks, self._index)

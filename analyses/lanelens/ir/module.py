@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from threading import Lock
 from typing import NamedTuple
+from weakref import WeakSet
 
 from lanelens.ir.chunks import Chunk, Definition
 from lanelens.ir.entities import Signature
@@ -39,6 +40,8 @@ class BodyCache:
 
     def __init__(self) -> None:
         self._entries: OrderedDict[tuple[Chunk, Definition, TypeTable], Parsed] = OrderedDict()
+        self._replaced: WeakSet[Chunk] = WeakSet()
+        """A thread that is still busy with an old version may bring one of these back."""
         self._characters = 0
         self._lock = Lock()
 
@@ -58,9 +61,9 @@ class BodyCache:
         return parsed
 
     def forget(self, chunks: Iterable[Chunk]) -> None:
-        gone = set(chunks)
         with self._lock:
-            for key in [key for key in self._entries if key[0] in gone]:
+            self._replaced.update(chunks)
+            for key in [key for key in self._entries if key[0] in self._replaced]:
                 self._drop(key)
 
     def _drop(self, key: tuple[Chunk, Definition, TypeTable]) -> None:

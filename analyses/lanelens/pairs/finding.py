@@ -37,5 +37,5 @@ def _found(fn: FunctionFacts) -> list[Pair]:
     stated = list(names.stated_pairs(fn))
     if twin:
         across = [pair for pair in stated if pair.src.scope is baseline]
-        return across or [Pair(twin, fn, f"{name} in the scalar file", name)]
+        return across or [Pair(twin, fn, f"{name} in {scope.baseline_name}", name)]
     return [*(stated or names.suggested_pairs(fn)), *checks.pairs(fn)]

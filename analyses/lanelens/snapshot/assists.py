@@ -1,6 +1,7 @@
 """What an editor asks of a snapshot besides findings. Every span here counts from the file."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,7 +13,7 @@ from lanelens.core.findings import Note
 from lanelens.core.prose import Linker, markdown, plain_text
 from lanelens.ir.span import Span
 from lanelens.snapshot.places import Place
-from lanelens.snapshot.registry import ANALYSES, GRAPHS, REPORTS
+from lanelens.snapshot.registry import ANALYSES, GRAPHS, HOVER_ORDER, REPORTS
 from lanelens.snapshot.shelf import CAPACITY
 from lanelens.snapshot.snapshot import Snapshot
 from lanelens.snapshot.subjects import Subject
@@ -68,7 +69,9 @@ def explain(snapshot: Snapshot, offset: int, link: PlaceLinker = _no_links) -> H
     if found is None:
         return None
     with snapshot.shelf.borrowed(found) as subject:
-        said = [e for each in ANALYSES if (e := each.explain(subject.fn, offset - subject.start))]
+        said = [
+            e for each in HOVER_ORDER if (e := each.explain(subject.fn, offset - subject.start))
+        ]
     if not said:
         return None
     span = min((each.span for each in said), key=lambda each: each.end - each.start)
@@ -133,6 +136,13 @@ def graph_kinds(snapshot: Snapshot, function: str | int) -> list[str]:
     """Those that have something to show for a function."""
     subject = snapshot.subjects().require(function)
     return [name for name, kind in GRAPHS.items() if kind.applies(subject.fn)]
+
+
+def renumbered_focus(snapshot: Snapshot, focus: str, offset: int) -> str:
+    """`#4` counts instructions, so an edit changes its meaning. This names the one at `offset`."""
+    subject = snapshot.subjects().at(offset)
+    instruction = subject and subject.fn.function.instruction_at(offset - subject.start)
+    return re.sub(r"^(\w+:)?#\d+", rf"\1#{instruction.index}", focus) if instruction else focus
 
 
 def report(

@@ -60,14 +60,19 @@ class Checker:
         self._edited: list[int] = []
         """Chunks that edits have made and that are not analysed yet, the latest first."""
 
-    def edited(self, document: Document, splice: Splice, span: Span, length: int) -> "Checker":
-        """For `document`, in which `length` characters have replaced `span`."""
-        checker = Checker(replace(self.world, document=document), self._verdicts)
-        self.world.jobs.forget_transient()
-        changed = slice(splice.first, splice.first + splice.removed)
+    def unconfirmed(self, world: World) -> "Checker":
+        """With the results so far, each of which has yet to hold in another world."""
+        checker = Checker(world, self._verdicts)
+        world.jobs.forget_transient()
         with self._lock:
             checker.shown, checker._from_llvm = self.shown.copy(), self._from_llvm.copy()
             checker._outcomes, checker._rulings = self._outcomes.copy(), self._rulings.copy()
+        return checker
+
+    def edited(self, document: Document, splice: Splice, span: Span, length: int) -> "Checker":
+        """For `document`, in which `length` characters have replaced `span`."""
+        checker = self.unconfirmed(replace(self.world, document=document))
+        changed = slice(splice.first, splice.first + splice.removed)
         moved = checker._from_llvm[changed]
         checker.shown[changed] = checker._from_llvm[changed] = [()] * splice.added
         checker._outcomes[changed] = checker._rulings[changed] = [None] * splice.added
@@ -142,6 +147,10 @@ class Checker:
         for index, outcome in enumerate(self._outcomes):
             if outcome and self._confirmed[index]:
                 yield from ((index, job) for job in outcome.reads.awaited)
+
+    def run_job(self, job: Job[Any], cancelled: Event) -> None:
+        """Waits for one of `awaited_jobs`. Its chunk is then due to be confirmed again."""
+        self.world.jobs.run(job, cancelled)
 
     def unjudged_sections(self, near: int) -> list[int]:
         """The modules that lack LLVM's last word, nearest to an offset first."""

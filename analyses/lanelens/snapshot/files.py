@@ -17,7 +17,12 @@ def read_text(path: Path) -> str:
     return data.decode("latin-1") if len(data) > MAX_FILE_SIZE else decode(data)
 
 
-def scalar_sibling(path: Path) -> Path | None:
-    """`x-before.ll` for `x-after.ll`, and likewise `src`/`tgt` and `scalar`/`vector`."""
+def sibling_name(path: Path) -> Path | None:
+    """`x-before.ll` for `x-after.ll`, and likewise `src`/`tgt` and `scalar`/`vector` or `vec`."""
     name = _SIBLING.sub(lambda found: _COUNTERPART[found[0]], path.name)
-    return path.with_name(name) if name != path.name and path.with_name(name).is_file() else None
+    return path.with_name(name) if name != path.name else None
+
+
+def scalar_sibling(path: Path) -> Path | None:
+    sibling = sibling_name(path)
+    return sibling if sibling and sibling.is_file() else None

@@ -21,6 +21,8 @@ INTERNAL = Rule(
 )
 
 ANALYSES = (LANES, CONVERGENCE, AMX, PHI, STRUCTURE)
+HOVER_ORDER = sorted(ANALYSES, key=lambda each: each is not PHI)
+"""A PHI's vote comes before the table of its lanes, which would push it out of sight."""
 RULES = {
     rule.id: rule
     for rule in (

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -44,6 +44,8 @@ class Drawing:
     function: str
     paths: Sequence[Sequence[str]] = ()
     """For `threads`: the blocks of each thread, as the `paths` argument takes them."""
+    more_spans: dict[str, list[Span]] = field(default_factory=dict)
+    """For nodes that stand for several instructions: those besides the one in `nodes`."""
 
 
 class Snapshot:
@@ -55,7 +57,7 @@ class Snapshot:
 
     def __init__(
         self,
-        text: str,
+        text: str | Document,
         settings: Settings | None = None,
         *,
         path: Path | None = None,
@@ -64,9 +66,9 @@ class Snapshot:
         """`scalar` holds the functions that this file's are compared with, by name."""
         self.path = path
         self.scalar = scalar
-        baseline = scalar.document if scalar else None
-        world = World(Document(text), settings or Settings(), JobResults(), baseline)
-        self.checker = Checker(world, Verdicts())
+        document = Document(text) if isinstance(text, str) else text
+        world = World(document, settings or Settings(), JobResults())
+        self.checker = Checker(_with_baseline(world, scalar), Verdicts())
 
     @classmethod
     def read(
@@ -93,10 +95,17 @@ class Snapshot:
     def edit(self, start: int, end: int, text: str) -> "Snapshot":
         span = Span(start, end)
         document, splice = self.document.edited(span, text)
-        edited = object.__new__(Snapshot)
-        edited.path, edited.scalar = self.path, self.scalar
-        edited.checker = self.checker.edited(document, splice, span, len(text))
-        return edited
+        return self._next(self.checker.edited(document, splice, span, len(text)), self.scalar)
+
+    def with_scalar(self, scalar: "Snapshot | None") -> "Snapshot":
+        """Like `edit`, for a change to the other file."""
+        world = _with_baseline(self.checker.world, scalar)
+        return self._next(self.checker.unconfirmed(world), scalar)
+
+    def _next(self, checker: Checker, scalar: "Snapshot | None") -> "Snapshot":
+        snapshot = object.__new__(Snapshot)
+        snapshot.path, snapshot.scalar, snapshot.checker = self.path, scalar, checker
+        return snapshot
 
     def findings(self) -> list[Finding]:
         """All of them, in text order. Waits for LLVM and the solver."""
@@ -155,19 +164,26 @@ class Snapshot:
         focus: str | None = None,
         depth: int | None = None,
         paths: Sequence[Sequence[str]] | None = None,
+        cancelled: Event | None = None,
     ) -> Drawing:
         """`function` is a name, or an offset within the function. Raises `RequestError`."""
         if kind not in GRAPHS:
             raise RequestError(f"there is no '{kind}' graph; the kinds are {', '.join(GRAPHS)}")
         if depth is not None and depth < 0:
             raise RequestError("the depth cannot be negative")
-        subject = self.subjects(waits=True).require(function)
+        subject = self.subjects(waits=True, cancelled=cancelled).require(function)
         graph = GRAPHS[kind].build(subject.fn, GraphRequest(focus, depth, paths))
+        subject.fn.scope.check_cancelled()
         dot = write_dot(graph)
-        places = {name: self.place(subject.chunk, note) for name, note in dot.places.items()}
-        nodes = {name: place.span for name, place in places.items() if place and not place.path}
+
+        def spans(notes: Sequence[Note]) -> list[Span]:
+            places = (self.place(subject.chunk, note) for note in notes)
+            return [place.span for place in places if place and not place.path]
+
+        nodes = {name: span for name, note in dot.places.items() for span in spans([note])}
+        more = {name: spans(notes) for name, notes in dot.more_places.items()}
         name = subject.fn.function.name
-        return Drawing(dot.text, nodes, dot.focus, dot.truncated, name, graph.paths)
+        return Drawing(dot.text, nodes, dot.focus, dot.truncated, name, graph.paths, more)
 
     @cached_property
     def refusal(self) -> Shown | None:
@@ -205,3 +221,8 @@ class Snapshot:
         for note in problem.notes[:most]:
             if place := self.place(chunk, note):
                 yield Related(place.span, place.range, printable(note.message), place.path)
+
+
+def _with_baseline(world: World, scalar: Snapshot | None) -> World:
+    name = scalar.path.name if scalar and scalar.path else ""
+    return replace(world, baseline=scalar.document if scalar else None, baseline_name=name)

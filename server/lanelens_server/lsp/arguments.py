@@ -8,6 +8,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from lanelens_server.lsp.server import Server, failure
 from lanelens_server.lsp.store import View
+from lanelens_server.lsp.sync import up_to_date
 
 Value = TypeVar("Value")
 
@@ -37,16 +38,22 @@ class Arguments:
         uri = self.required("uri", str)
         if uri not in self._server.views:
             raise failure(f"{uri} is not open; open it in the editor first")
-        return self._server.views[uri]
+        return up_to_date(self._server, self._server.views[uri])
 
     def function(self, view: View) -> str | int:
         """A name, or an offset."""
         if (name := self.optional("function", str)) is not None:
             return name
-        position = self.optional("position", dict) or {}
+        if (offset := self.position(view, "position")) is None:
+            raise JsonRpcInvalidParams("give 'function', or a 'position' with line and character")
+        return offset
+
+    def position(self, view: View, name: str) -> int | None:
+        if (position := self.optional(name, dict)) is None:
+            return None
         numbers: list[Any] = [position.get("line"), position.get("character")]
         if not all(type(each) is int and 0 <= each < 1 << 31 for each in numbers):
-            raise JsonRpcInvalidParams("give 'function', or a 'position' with line and character")
+            raise JsonRpcInvalidParams(f"'{name}' must have a line and a character")
         return view.positions.offset(lsp.Position(*numbers))
 
     def paths(self) -> list[list[str]] | None:

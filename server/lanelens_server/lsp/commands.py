@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from threading import Event
 from typing import Any
@@ -14,12 +15,13 @@ from lanelens.ir.names import plain
 from lanelens.llvm.client import llvm_version
 from lanelens.snapshot import assists
 from lanelens.snapshot.registry import GRAPHS, REPORTS
-from lanelens.snapshot.snapshot import Snapshot
 from lanelens_server.lsp.arguments import Arguments
 from lanelens_server.lsp.progress import Progress
+from lanelens_server.lsp.protocol import converter
+from lanelens_server.lsp.scheduler import Cause
 from lanelens_server.lsp.server import Server, failure
 from lanelens_server.lsp.store import View, path_of
-from lanelens_server.lsp.sync import pair_with
+from lanelens_server.lsp.sync import up_to_date
 from lanelens_server.records import Record, comparison_record
 from lanelens_server.version import version
 
@@ -32,6 +34,8 @@ def register(server: Server) -> None:
         "lanelens.graph": _graph,
         "lanelens.graphKinds": _graph_kinds,
         "lanelens.compare": _compare,
+        "lanelens.pair": _pair,
+        "lanelens.apply": _apply,
         "lanelens.show": _show,
         "lanelens.status": _status,
         **{f"lanelens.{name}": partial(_report, name) for name in REPORTS},
@@ -48,19 +52,29 @@ def register(server: Server) -> None:
 
 
 async def _graph(server: Server, arguments: Arguments, _: Token) -> Record:
-    view = arguments.view()
+    view, cancelled = arguments.view(), Event()
+    focus, place = arguments.optional("focus", str), arguments.position(view, "focusPosition")
+    if focus and place is not None:
+        focus = await server.in_thread(assists.renumbered_focus, view.snapshot, focus, place)
     draw = partial(
         view.snapshot.graph,
         arguments.function(view),
         arguments.required("kind", str),
-        focus=arguments.optional("focus", str),
+        focus=focus,
         depth=arguments.optional("depth", int),
         paths=arguments.paths(),
+        cancelled=cancelled,
     )
-    drawing, positions = await server.in_thread(draw), view.positions
+    try:
+        drawing, positions = await server.in_thread(draw), view.positions
+    finally:
+        cancelled.set()
     return {
         "dot": drawing.dot,
         "nodes": {name: positions.range(span) for name, span in drawing.nodes.items()},
+        "moreRanges": {
+            name: list(map(positions.range, spans)) for name, spans in drawing.more_spans.items()
+        },
         "focus": drawing.focus,
         "function": plain(drawing.function),
         "version": view.version,
@@ -87,27 +101,35 @@ async def _graph_kinds(server: Server, arguments: Arguments, _: Token) -> Record
     return await server.in_thread(describe, arguments.function(view))
 
 
-def _scalar_file(server: Server, uri: str) -> Snapshot:
-    path = path_of(uri)
-    if uri in server.views:
-        return Snapshot(server.views[uri].snapshot.text, path=path)
-    if path is None:
-        raise failure(f"{uri} is neither open nor a file; open or save it first")
-    try:
-        return Snapshot.read(path)
-    except OSError as error:
-        raise failure(f"cannot read '{path}': {error.strerror}") from None
+async def _pair(server: Server, arguments: Arguments, _: Token) -> None:
+    view, uri = arguments.view(), arguments.optional("scalar", str)
+    if uri and (pairing := server.pairings.read(uri, view)[0]).fault:
+        raise failure(f"cannot compare with {pairing.name}: {pairing.fault}")
+    if uri and pairing.uri == view.uri:
+        raise failure(f"{pairing.name} cannot be its own scalar file; choose another")
+    server.pairings.chosen[view.uri] = uri or None
+    up_to_date(server, view)
 
 
 async def _compare(server: Server, arguments: Arguments, token: Token) -> list[Record]:
-    view = arguments.view()
     if "scalar" in arguments.values:
-        uri = arguments.optional("scalar", str)
-        view = pair_with(server, view, _scalar_file(server, uri) if uri else None)
-    cancelled = Event()
+        await _pair(server, arguments, token)
+    view, cancelled = arguments.view(), Event()
+    if view.pairing and view.pairing.fault:
+        raise failure(f"cannot compare with {view.pairing.name}: {view.pairing.fault}")
     work = partial(view.snapshot.compare, cancelled=cancelled)
     rows = await _cancellable(server, "Comparing", token, cancelled, lambda _: work())
+    if (now := server.views.get(view.uri)) and now.snapshot is view.snapshot:
+        # The solver may have answered what a cancelled or killed check had left open.
+        server.views[now.uri] = replace(now, snapshot=now.snapshot.with_scalar(now.snapshot.scalar))
+        server.scheduler.start(server.views[now.uri], Cause.INPUTS)
     return [comparison_record(str(view.snapshot.path or view.uri), row) for row in rows]
+
+
+async def _apply(server: Server, arguments: Arguments, _: Token) -> None:
+    """For clients whose code actions can only be commands."""
+    edit = converter().structure(arguments.required("edit", dict), lsp.WorkspaceEdit)
+    await server.workspace_apply_edit_async(lsp.ApplyWorkspaceEditParams(edit))
 
 
 async def _report(name: str, server: Server, arguments: Arguments, token: Token) -> Record:

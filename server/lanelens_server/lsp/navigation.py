@@ -77,17 +77,21 @@ def _outline(
 ) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
     positions = view.positions
 
+    def kind_of(entry: Entry) -> lsp.SymbolKind:
+        declared = "text_document.document_symbol.symbol_kind"
+        return server.kind(declared, SYMBOL_KINDS[entry.kind], lsp.SymbolKind.Field)
+
     def nested(entry: Entry) -> lsp.DocumentSymbol:
         return lsp.DocumentSymbol(
             name=printable(entry.name),
-            kind=SYMBOL_KINDS[entry.kind],
+            kind=kind_of(entry),
             range=positions.range(entry.span),
             selection_range=positions.range(entry.name_span),
             children=[nested(each) for each in entry.children] or None,
         )
 
     def flat(entry: Entry, container: str | None) -> list[lsp.SymbolInformation]:
-        name, kind = printable(entry.name), SYMBOL_KINDS[entry.kind]
+        name, kind = printable(entry.name), kind_of(entry)
         own = lsp.SymbolInformation(view.location(entry.span), name, kind, container_name=container)
         return [own, *(symbol for child in entry.children for symbol in flat(child, name))]
 

@@ -21,6 +21,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
 from threading import Event
 from typing import Any, Protocol, TypeVar
 
@@ -46,10 +47,17 @@ _GRACE_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
 
+class Cause(Enum):
+    OPENED = auto()
+    EDITED = auto()
+    INPUTS = auto()
+    """Something besides the text has changed, so the editor will not ask again of itself."""
+
+
 class Audience(Protocol):
     def publish(self, view: View) -> None: ...
 
-    def refresh_lenses(self) -> None: ...
+    def refresh_assists(self) -> None: ...
 
     def begin_progress(self, title: str, cancel: Callable[[], object]) -> Progress: ...
 
@@ -62,28 +70,40 @@ class Scheduler:
         self.waiting = ThreadPoolExecutor(4, "waiting")
         self.idle = ThreadPoolExecutor(1, "idle")
         self.last_asked = 0.0
-        """When the editor last sent a request, by the monotonic clock."""
+        """When the editor last sent a request or an edit, by the monotonic clock."""
         self._runs: dict[str, _Run] = {}
+        self._collection: asyncio.TimerHandle | None = None
+        self._is_collection_owed = False
 
-    def start(self, view: View, *, is_edit: bool) -> None:
+    def start(self, view: View, cause: Cause) -> None:
         self.stop(view.uri)
-        self._runs[view.uri] = _Run(self, view, is_edit=is_edit)
+        self.last_asked = time.monotonic()
+        self._runs[view.uri] = _Run(self, view, cause)
 
     async def edits_checked(self) -> None:
         """Waits until stage 1 is over for every edit so far."""
         await asyncio.wrap_future(self.urgent.submit(lambda: None))
 
-    async def collect_when_idle(self) -> None:
-        """A first pass leaves a second's worth of garbage. Python would wait for a keystroke."""
-        await asyncio.sleep(_IDLE_SECONDS)
-        while (left := self.last_asked + _IDLE_SECONDS - time.monotonic()) > 0:
-            await asyncio.sleep(left)
-        if gc.get_count()[2] >= gc.get_threshold()[2] // 3:
+    def collect_when_idle(self, *, is_owed: bool = False) -> None:
+        """Parsed functions are cyclic garbage, and Python would collect it during a keystroke.
+
+        However many ask, there is one collection. Unless it is owed, it needs enough garbage.
+        """
+        self._is_collection_owed |= is_owed
+        if self._collection:
+            self._collection.cancel()
+        self._collection = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._collect)
+
+    def _collect(self) -> None:
+        if time.monotonic() < self.last_asked + _IDLE_SECONDS:
+            self.collect_when_idle()
+        elif self._is_collection_owed or gc.get_count()[2] >= gc.get_threshold()[2] // 3:
+            self._is_collection_owed = False
             gc.collect()
 
     def look_at(self, view: View, span: Span) -> None:
         """Takes note of what the editor shows. Any thread may call it."""
-        if (run := self._runs.get(view.uri)) and run.view is view:
+        if (run := self._runs.get(view.uri)) and run.view.snapshot is view.snapshot:
             run.look_at(span)
 
     def stop(self, uri: str) -> None:
@@ -92,8 +112,9 @@ class Scheduler:
 
 
 class _Run:
-    def __init__(self, scheduler: Scheduler, view: View, *, is_edit: bool) -> None:
-        self._scheduler, self.view, self._is_edit = scheduler, view, is_edit
+    def __init__(self, scheduler: Scheduler, view: View, cause: Cause) -> None:
+        self._scheduler, self.view, self._cause = scheduler, view, cause
+        self._is_edit = cause is Cause.EDITED
         self._loop = asyncio.get_running_loop()
         self._stale = Event()
         self._end_workers = Event()
@@ -125,12 +146,14 @@ class _Run:
         try:
             await self._in(self._scheduler.urgent, self._at_once)
             self._publish()
+            if self._cause is Cause.INPUTS:
+                self._scheduler.audience.refresh_assists()
             if self._is_edit and self._edited_size() > _LARGE_FUNCTION:
                 # Its last version is cyclic garbage. Left to pile up, that stalls some later edit.
                 self._scheduler.urgent.submit(gc.collect)
             if self.view.snapshot.refusal is None:
                 await self._the_rest()
-                await self._scheduler.collect_when_idle()
+                self._scheduler.collect_when_idle()
         except Exception:  # noqa: BLE001 - the next edit starts another run.
             _log.exception("checking %s failed", self.view.uri)
 
@@ -158,8 +181,6 @@ class _Run:
             # What LLVM could not parse is asked again, now that the broken functions are known.
             await self._ask_llvm()
             await self._run_jobs(progress)
-        if self._has_new_lenses:
-            self._scheduler.audience.refresh_lenses()
 
     async def _confirm_all(self, progress: Progress) -> None:
         near, is_finished = self.view.snapshot.document.chunk_at(self.view.focus), False
@@ -171,7 +192,7 @@ class _Run:
                 progress.report(f"{self._checker.confirmed_share:.0%}")
 
     async def _ask_llvm_after_pause(self) -> None:
-        if self._is_edit:
+        if self._cause is not Cause.OPENED:  # The user may be typing in the scalar file.
             size = len(self.view.snapshot.document)
             await asyncio.sleep(_PAUSE_SECONDS + size * _PAUSE_PER_CHARACTER)
         await self._ask_llvm()
@@ -189,7 +210,7 @@ class _Run:
             awaited.sort(key=lambda each: abs(each[0] - near))
             for done, (chunk, job) in enumerate(awaited):
                 progress.report(f"solving {done + 1} of {len(awaited)}")
-                await self._in(scheduler.waiting, checker.world.jobs.run, job, self._end_workers)
+                await self._in(scheduler.waiting, checker.run_job, job, self._end_workers)
                 changed = await self._in(scheduler.background, checker.confirm, chunk)
                 self._note(changed, is_last=True)
 
@@ -202,6 +223,9 @@ class _Run:
             self._published_at = time.monotonic()
             if self._has_news:
                 self._publish()
+        if is_last and self._has_new_lenses:
+            self._has_new_lenses = False
+            self._scheduler.audience.refresh_assists()
         return is_time
 
     def _publish(self) -> None:

@@ -16,8 +16,9 @@ from lanelens.core.analysis import Edit, RequestError
 from lanelens.core.prose import printable
 from lanelens_server.lsp.configuration import Configuration
 from lanelens_server.lsp.diagnostics import diagnostics
+from lanelens_server.lsp.pairing import Pairings
 from lanelens_server.lsp.progress import Progress
-from lanelens_server.lsp.protocol import Protocol
+from lanelens_server.lsp.protocol import Protocol, converter
 from lanelens_server.lsp.routine import outdated, routine_queues
 from lanelens_server.lsp.scheduler import Scheduler
 from lanelens_server.lsp.scratch import Scratch
@@ -25,8 +26,10 @@ from lanelens_server.lsp.store import View
 from lanelens_server.version import version
 
 Result = TypeVar("Result")
+Kind = TypeVar("Kind", lsp.SymbolKind, lsp.CompletionItemKind)
 Handler = Callable[["Server", View, Any], object]
 
+_FIRST_KINDS = 18
 _DECLINED = (lsp.LSPErrorCodes.RequestFailed, lsp.LSPErrorCodes.ContentModified)
 
 _log = logging.getLogger(__name__)
@@ -34,8 +37,9 @@ _log = logging.getLogger(__name__)
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("lanelens", version(), protocol_cls=Protocol)
+        super().__init__("lanelens", version(), protocol_cls=Protocol, converter_factory=converter)
         self.views: dict[str, View] = {}
+        self.pairings = Pairings(self.views)
         self.configuration = Configuration(self.complain)
         self.scheduler = Scheduler(self)
         self.scratch = Scratch()
@@ -97,20 +101,28 @@ class Server(LanguageServer):
         return lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(document, text_edits)])
 
     def markup(self, capability: str, markdown: str, text: str) -> lsp.MarkupContent:
-        formats = self.supports(capability)
-        if formats and lsp.MarkupKind.Markdown not in formats:
+        if lsp.MarkupKind.Markdown not in (self.supports(capability) or ()):
             return lsp.MarkupContent(lsp.MarkupKind.PlainText, text)
         return lsp.MarkupContent(lsp.MarkupKind.Markdown, markdown)
 
+    def kind(self, capability: str, kind: Kind, older: Kind) -> Kind:
+        """A client that lists no symbol or completion kinds knows only the first eighteen."""
+        is_known = kind <= _FIRST_KINDS or self.supports(f"{capability}.value_set")
+        return kind if is_known else older
+
     def publish(self, view: View) -> None:
-        params = lsp.PublishDiagnosticsParams(
-            view.uri, diagnostics(view, self.scratch), view.version
+        declared = self.supports("text_document.publish_diagnostics")
+        found = diagnostics(
+            view, self.scratch, declared or lsp.PublishDiagnosticsClientCapabilities()
         )
+        params = lsp.PublishDiagnosticsParams(view.uri, found, view.version)
         self.text_document_publish_diagnostics(params)
 
-    def refresh_lenses(self) -> None:
+    def refresh_assists(self) -> None:
         if self.supports("workspace.code_lens.refresh_support"):
             self.workspace_code_lens_refresh(None)
+        if self.supports("workspace.inlay_hint.refresh_support"):
+            self.workspace_inlay_hint_refresh(None)
 
     def begin_progress(self, title: str, cancel: Callable[[], object]) -> Progress:
         return Progress(self, title, cancel)

@@ -1,11 +1,11 @@
 """An open file. pygls's own store splits lines at form feeds, and copies the file on each edit."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lsprotocol import types as lsp
-from pygls.uris import from_fs_path, to_fs_path
+from pygls.uris import to_fs_path
 
 from lanelens.core.analysis import Edit
 from lanelens.ir.span import Span
@@ -21,6 +21,20 @@ def path_of(uri: str) -> Path | None:
 
 
 @dataclass(frozen=True, slots=True)
+class Pairing:
+    """The scalar file that an open file is compared with."""
+
+    uri: str
+    name: str
+    is_by_name: bool = False
+    """The user has not chosen it."""
+    fault: str = ""
+    """Why it cannot be compared with."""
+    stamp: object = field(default=None, compare=False)
+    """That of the file on disk, unless the text is an open buffer's."""
+
+
+@dataclass(frozen=True, slots=True)
 class View:
     """One version of an open file. It never changes, so any thread may read it."""
 
@@ -30,6 +44,7 @@ class View:
     encoding: str
     focus: int = 0
     """The offset of the last edit."""
+    pairing: Pairing | None = None
 
     @property
     def positions(self) -> Positions:
@@ -49,10 +64,10 @@ class View:
 
     def location(self, span: Span, path: Path | None = None) -> lsp.Location:
         """With a `path`, the span lies in the scalar file."""
-        if path is None or self.snapshot.scalar is None:
+        if path is None or self.snapshot.scalar is None or self.pairing is None:
             return lsp.Location(self.uri, self.positions.range(span))
         positions = Positions(self.snapshot.scalar.document, self.encoding)
-        return lsp.Location(from_fs_path(str(path)) or self.uri, positions.range(span))
+        return lsp.Location(self.pairing.uri, positions.range(span))
 
     def link(self, place: Place) -> str | None:
         uri = self.location(place.span, place.path).uri

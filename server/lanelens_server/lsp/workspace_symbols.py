@@ -31,7 +31,10 @@ def register(server: Server) -> None:
         roots = [*server.workspace.folders, server.workspace.root_uri or ""]
         folders = list(filter(None, map(path_of, dict.fromkeys(roots))))
         views = list(server.views.values())
-        return await server.in_thread(files.search, params.query, views, folders, server.encoding)
+        found = await server.in_thread(files.search, params.query, views, folders, server.encoding)
+        for each in found:
+            each.kind = server.kind("workspace.symbol.symbol_kind", each.kind, lsp.SymbolKind.Field)
+        return found
 
     server.feature(lsp.WORKSPACE_SYMBOL)(search)
 

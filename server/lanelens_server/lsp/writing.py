@@ -34,15 +34,18 @@ def register(server: Server) -> None:
     on(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, _some_colours, legend)
 
 
-def _complete(_: Server, view: View, params: lsp.CompletionParams) -> lsp.CompletionList | None:
+def _complete(
+    server: Server, view: View, params: lsp.CompletionParams
+) -> lsp.CompletionList | None:
     answer = completion.complete(view.snapshot, view.positions.offset(params.position))
     if answer is None:
         return None
+    declared, older = "text_document.completion.completion_item_kind", lsp.CompletionItemKind.Value
     word = view.positions.range(answer.word)
     items = [
         lsp.CompletionItem(
             label=printable(each.text),
-            kind=_COMPLETION_KINDS[each.kind],
+            kind=server.kind(declared, _COMPLETION_KINDS[each.kind], older),
             detail=printable(each.detail) or None,
             sort_text=f"{rank:04}",
             text_edit=lsp.TextEdit(word, each.text),
@@ -53,16 +56,25 @@ def _complete(_: Server, view: View, params: lsp.CompletionParams) -> lsp.Comple
     return lsp.CompletionList(not answer.is_complete, items)
 
 
-def _signature(_: Server, view: View, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
+def _signature(
+    server: Server, view: View, params: lsp.SignatureHelpParams
+) -> lsp.SignatureHelp | None:
     callee = signature_help.callee_at(view.snapshot, view.positions.offset(params.position))
     if callee is None:
         return None
     label, parameters, width = f"{printable(callee.head)}(", [], view.positions.width
+    takes_offsets = server.supports(
+        "text_document.signature_help.signature_information.parameter_information"
+        ".label_offset_support"
+    )
     for number, parameter in enumerate(callee.parameters):
         label += ", " if number else ""
         start = width(label)
         label += printable(parameter)
-        parameters.append(lsp.ParameterInformation((start, width(label))))
+        place = start, width(label)
+        parameters.append(
+            lsp.ParameterInformation(place if takes_offsets else printable(parameter))
+        )
     signature = lsp.SignatureInformation(f"{label})", parameters=parameters)
     return lsp.SignatureHelp([signature], active_signature=0, active_parameter=callee.active)
 

@@ -97,4 +97,5 @@ def _box(fn: FunctionFacts, run: Sequence[Instance]) -> Node:
     threads = [Cell(str(each + 1), tone=_tone(each), bold=True) for each in first.threads]
     rows = [[Cell(title, bold=True)], *([Cell(each)] for each in lines), threads]
     place, tone = Note(first.operation.call.span), _MEANINGS[first.certainty][0]
-    return Node(rows, place, tone, focus=first.operation.block.name)
+    others = [Note(each.operation.call.span) for each in run[1:]]
+    return Node(rows, place, tone, focus=first.operation.block.name, more_places=others)
