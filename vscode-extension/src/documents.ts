@@ -6,6 +6,18 @@ export function isServed(document: vscode.TextDocument): boolean {
   return LANGUAGES.includes(document.languageId) && SCHEMES.includes(document.uri.scheme);
 }
 
+export function isInATab({ uri }: vscode.TextDocument): boolean {
+  return vscode.window.tabGroups.all.some(({ tabs }) =>
+    tabs.some(({ input }) => {
+      const shown =
+        input instanceof vscode.TabInputTextDiff
+          ? input.modified
+          : input instanceof vscode.TabInputText && input.uri;
+      return shown && shown.toString() === uri.toString();
+    }),
+  );
+}
+
 /** The editor that a command is about. While the graph panel has the focus, none is active. */
 export function currentEditor(): vscode.TextEditor {
   const { activeTextEditor, visibleTextEditors } = vscode.window;

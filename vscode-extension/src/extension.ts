@@ -37,11 +37,11 @@ export function activate(context: vscode.ExtensionContext): void {
   const server = new Server(context, new Setup(context, log), log);
   const pages = new Pages();
   const reports = new Reports(server, pages);
-  const comparisons = new Comparisons(server, pages, log);
+  const comparisons = new Comparisons(server, pages);
   let panel: GraphPanel | undefined;
 
   const openPanel = (frame: vscode.WebviewPanel) =>
-    (panel = new GraphPanel(frame, context.extensionUri, server, () => (panel = undefined)));
+    (panel = new GraphPanel(frame, context, server, () => (panel = undefined)));
   const restorePanel = (frame: vscode.WebviewPanel, saved: Choices | undefined) => {
     if (panel) frame.dispose();
     else openPanel(frame).restore(saved?.kind);
@@ -69,7 +69,8 @@ export function activate(context: vscode.ExtensionContext): void {
     exportDot: () => panel?.export("dot"),
     comparePairs: () => comparisons.compare(currentEditor().document),
     compareWithScalarFile: () => comparisons.chooseScalarFile(currentEditor().document),
-    stopComparing: () => comparisons.stop(currentEditor().document),
+    stopComparing: (lens?: Partial<Place>) =>
+      server.pair(lens?.uri ?? currentEditor().document.uri.toString(), null),
     showReport: (lens: Place & { report: ReportName }) => report(lens.report, lens),
     writeScalarTwin: () => report("scalarize"),
     showTilePlan: () => report("tiles"),
@@ -84,7 +85,6 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     pages,
-    comparisons,
     showStatus(server),
     vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
       deserializeWebviewPanel: restorePanel,

@@ -10,19 +10,21 @@ const VERDICTS = { mismatch: "Mismatch", unknown: "Not proved", equivalent: "Equ
 /** The verdicts, mismatches first, as Markdown and as plain text. */
 export function describeComparisons(rows: Comparison[]): { markdown: string; text: string } {
   const order = Object.keys(VERDICTS);
-  const table = [...rows]
+  const sections = [...rows]
     .sort((a, b) => order.indexOf(a.verdict) - order.indexOf(b.verdict))
-    .map(({ verdict, scalar, vector, reason, assumptions }) => [
-      VERDICTS[verdict],
-      `@${scalar}`,
-      `@${vector}`,
-      assumptions.length > 0 ? `${reason} (assuming: ${assumptions.join("; ")})` : reason,
-    ]);
-  const lines = table.map((cells) => `| ${cells.map(escapeMarkdown).join(" | ")} |`);
-  return {
-    markdown: ["| Verdict | Scalar | Vector | Why |", "|:--|:--|:--|:--|", ...lines].join("\n"),
-    text: table.map((cells) => cells.join("  ")).join("\n"),
-  };
+    .map(({ verdict, scalar, vector, reason, assumptions }) => ({
+      heading: `${VERDICTS[verdict]}: @${scalar} → @${vector}`,
+      lines: [...reason.split("\n"), ...assumptions.map((each) => `assuming ${each}`)]
+        .map((line) => line.trim())
+        .filter(Boolean),
+    }));
+  const write = (spell: (text: string) => string, mark: string) =>
+    sections
+      .map(({ heading, lines }) =>
+        [mark + spell(heading), ...lines.map((line) => `- ${spell(line)}`)].join("\n"),
+      )
+      .join("\n\n");
+  return { markdown: write(escapeMarkdown, "### "), text: write(String, "") };
 }
 
 /** VS Code's hover draws a table without padding, so that its columns run together. */

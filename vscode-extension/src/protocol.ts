@@ -27,6 +27,7 @@ export interface GraphKinds {
 
 export interface GraphOptions {
   focus?: string;
+  focusPosition?: Position;
   depth?: number;
   paths?: string[][];
 }
@@ -34,6 +35,7 @@ export interface GraphOptions {
 export interface Graph {
   dot: string;
   nodes: Record<string, Range>;
+  moreRanges?: Record<string, Range[]>;
   focus: Record<string, string>;
   function: string;
   version: number;
@@ -68,7 +70,8 @@ export type ReportName = "tiles" | "registers" | "scalarize";
 /** What each command takes, and what it returns. */
 export interface Commands extends Record<ReportName, [Place & { cpu?: string }, Report]> {
   graph: [Place & GraphOptions & { kind: string }, Graph];
-  graphKinds: [Place, GraphKinds];
-  compare: [{ uri: string; scalar?: string | null }, Comparison[]];
+  graphKinds: [Place | { uri: string; function: string }, GraphKinds];
+  pair: [{ uri: string; scalar: string | null }, null];
+  compare: [{ uri: string }, Comparison[]];
   status: [object, Versions];
 }

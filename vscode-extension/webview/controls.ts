@@ -32,7 +32,7 @@ export function say(id: "stale" | "progress" | "matches" | "title" | "focus", te
   Object.assign(element(id, HTMLElement), { textContent: text, hidden: !text });
 }
 
-export function showControls({ kinds, choices }: ToPage & { type: "controls" }): void {
+export function showControls({ kinds, choices, sliceOf }: ToPage & { type: "controls" }): void {
   // Replacing the options would close the list under the user's hand.
   if ([...kind.options].map(({ value }) => value).join() !== kinds.map(({ name }) => name).join()) {
     kind.replaceChildren(
@@ -43,14 +43,22 @@ export function showControls({ kinds, choices }: ToPage & { type: "controls" }):
   }
   kind.value = choices.kind ?? "";
   kind.title = kind.selectedOptions[0]?.title ?? "";
-  say("focus", choices.focus ?? "");
+  say("focus", sliceOf);
   focusBar.hidden = !choices.focus;
   depth.value = String(choices.depth ?? 0);
   element("paths-bar", HTMLElement).hidden = choices.kind !== "threads";
   if (!paths.matches(":focus") || !document.hasFocus()) paths.value = choices.paths ?? "";
 }
 
-export function showCaption({ title, legend }: Picture, isTruncated: boolean): void {
+export function hideControls(): void {
+  showControls({ type: "controls", kinds: [], choices: {}, sliceOf: "" });
+  showCaption({ title: "", legend: [] }, false);
+}
+
+export function showCaption(
+  { title, legend }: Pick<Picture, "title" | "legend">,
+  isTruncated: boolean,
+): void {
   say("title", title);
   element("truncated", HTMLElement).hidden = !isTruncated;
   element("legend", HTMLElement).replaceChildren(

@@ -1,7 +1,16 @@
 /** The graph panel's page: it draws what the extension sends, and handles the mouse and the keys. */
 
 import type { Choices, Drawing, Format, FromPage, ToPage } from "../src/graph/messages";
-import { canvas, onChoice, onClick, say, search, showCaption, showControls } from "./controls";
+import {
+  canvas,
+  hideControls,
+  onChoice,
+  onClick,
+  say,
+  search,
+  showCaption,
+  showControls,
+} from "./controls";
 import { Layout } from "./layout";
 import { Picture } from "./picture";
 import { nodeOf } from "./trace";
@@ -45,6 +54,15 @@ function draw(drawing: Drawing): void {
   });
 }
 
+function clear(text: string): void {
+  layout.cancel();
+  latest = shown = picked = undefined;
+  viewport.clear();
+  hideControls();
+  say("progress", "");
+  setStale(text);
+}
+
 function present(drawing: Drawing, svg: string): void {
   const picture = new Picture(svg, drawing.focus);
   const isRedraw = shown?.drawing.key === drawing.key;
@@ -52,7 +70,7 @@ function present(drawing: Drawing, svg: string): void {
   const name = isRedraw && picked ? shown?.drawing.focus[picked] : undefined;
   shown = { drawing, svg, picture };
   showCaption(picture, drawing.truncated);
-  viewport.show(picture.root, isRedraw, picture.node(cursor[0] ?? "n0"));
+  viewport.show(picture.root, isRedraw, picture.opening(cursor));
   picked = name && Object.keys(drawing.focus).find((id) => drawing.focus[id] === name);
   picture.pick(picked);
   picture.mark("cursor", cursor);
@@ -74,15 +92,20 @@ function moveCursor(nodes: string[]): void {
   if (first && hasMoved && !isPicked) viewport.reveal(first);
 }
 
+function tell(type: "reveal" | "slice", id: string, focus?: string): void {
+  if (latest && isCurrent())
+    extension.postMessage({ type, serial: latest.serial, node: nodeOf(id), focus });
+}
+
 function pick(id: string | undefined): void {
   picked = id;
   shown?.picture.pick(id);
-  if (id && isCurrent()) extension.postMessage({ type: "reveal", node: nodeOf(id) });
+  if (id) tell("reveal", id);
 }
 
 function focusOn(id: string | undefined): void {
   const focus = id && (shown?.drawing.focus[id] ?? shown?.drawing.focus[nodeOf(id)]);
-  if (focus) extension.postMessage({ type: "choose", choices: { focus } });
+  if (focus) tell("slice", id, focus);
 }
 
 function markMatches(): void {
@@ -179,6 +202,9 @@ addEventListener("message", ({ data: message }: MessageEvent<ToPage>) => {
       break;
     case "stale":
       setStale(message.text);
+      break;
+    case "clear":
+      clear(message.text);
       break;
     case "cursor":
       moveCursor(message.nodes);

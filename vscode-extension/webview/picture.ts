@@ -72,6 +72,16 @@ export class Picture {
     return this.parts.get(id)?.[0];
   }
 
+  /** Where to open, the best first: on the fault if there is one, else on the cursor. */
+  opening(cursor: string[]): SVGGElement[] {
+    const underCursor = cursor.flatMap((id) => this.node(id) ?? []);
+    // In `compare`, the vector side comes last.
+    const faults = [...this.root.querySelectorAll<SVGGElement>("g.node.fault")].reverse();
+    const onBoth = underCursor.filter((node) => faults.includes(node));
+    if (faults.length > 0) return [...onBoth, ...faults];
+    return underCursor.length > 0 ? underCursor : [this.node("n0") ?? this.root];
+  }
+
   lanesOf(node: string): string[] {
     return [...this.parts.keys()].filter((id) => id !== node && nodeOf(id) === node);
   }

@@ -1,12 +1,23 @@
-/** Panning and zooming. Until the user does either, the picture is kept fitted to the panel. */
+/** Panning and zooming. Until the user does either, the picture adapts to the size of the panel. */
 
 const SVG = "http://www.w3.org/2000/svg";
 const MARGIN = 16;
 const LARGEST_FIT = 1.35;
 const LARGEST = 6;
-const READABLE = 0.8;
-const ILLEGIBLE = 0.3;
+/** The text of a node is then 10 pixels high. */
+const READABLE = 0.91;
 const DRAG_PIXELS = 4;
+
+function union(a: DOMRect, b: DOMRect): DOMRect {
+  const [x, y] = [Math.min(a.left, b.left), Math.min(a.top, b.top)];
+  return new DOMRect(x, y, Math.max(a.right, b.right) - x, Math.max(a.bottom, b.bottom) - y);
+}
+
+/** The centre nearest to `centre` at which a view of this size shows least beyond the picture. */
+function within(centre: number, size: number, low: number, high: number): number {
+  if (high - low <= size) return (low + high) / 2;
+  return Math.min(high - size / 2, Math.max(low + size / 2, centre));
+}
 
 export class Viewport {
   private readonly layer = document.createElementNS(SVG, "g");
@@ -14,7 +25,8 @@ export class Viewport {
   private x = 0;
   private y = 0;
   private scale = 1;
-  private isFitted = true;
+  /** How the view was last set, unless the user has moved it since. */
+  private arrange: (() => void) | undefined;
 
   constructor(private readonly canvas: HTMLElement) {
     const svg = document.createElementNS(SVG, "svg");
@@ -23,32 +35,51 @@ export class Viewport {
     canvas.append(svg);
     canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     canvas.addEventListener("pointerdown", (event) => this.drag(event));
-    new ResizeObserver(() => {
-      if (this.isFitted) this.fit();
-    }).observe(canvas);
+    new ResizeObserver(() => this.arrange?.()).observe(canvas);
   }
 
-  /** A new picture that is too large to read when fitted opens at the node `start`. */
-  show(picture: SVGGElement, keepView: boolean, start: SVGGElement | undefined): void {
+  /** A new picture opens at the first node of `start`, with as many of the others as fit. */
+  show(picture: SVGGElement, keepView: boolean, start: SVGGElement[]): void {
     const before = this.bounds;
     this.layer.replaceChildren(picture);
     this.bounds = picture.getBBox();
-    if (this.isFitted || !keepView) this.fit();
+    if (keepView && this.arrange === this.fit) this.fit();
+    else if (!keepView || this.arrange) this.open(start.map((node) => node.getBBox()));
     // Graphviz counts from the bottom, so a picture that grows would push its top away.
     else this.pan(0, (before.y - this.bounds.y) * this.scale);
-    if (!keepView && start && this.scale < ILLEGIBLE) this.reveal(start, true);
   }
 
-  fit(): void {
+  clear(): void {
+    this.layer.replaceChildren();
+    this.arrange = undefined;
+  }
+
+  readonly fit = (): void => {
     this.scale = this.fittingScale();
     this.centre(this.bounds);
-    this.isFitted = true;
+    this.arrange = this.fit;
+  };
+
+  /** Like `fit`, but never too small to read. */
+  private open(boxes: DOMRect[]): void {
+    this.scale = Math.max(READABLE, this.fittingScale());
+    const width = (this.canvas.clientWidth - 2 * MARGIN) / this.scale;
+    const height = (this.canvas.clientHeight - 2 * MARGIN) / this.scale;
+    const wanted = boxes.reduce((sofar, box) => {
+      const both = union(sofar, box);
+      return both.width <= width && both.height <= height ? both : sofar;
+    });
+    const { bounds } = this;
+    const x = within(wanted.x + wanted.width / 2, width, bounds.left, bounds.right);
+    const y = within(wanted.y + wanted.height / 2, height, bounds.top, bounds.bottom);
+    this.centre(new DOMRect(x, y));
+    this.arrange = () => this.open(boxes);
   }
 
   pan(dx: number, dy: number): void {
     this.x += dx;
     this.y += dy;
-    this.isFitted = false;
+    this.arrange = undefined;
     this.layer.setAttribute("transform", `translate(${this.x} ${this.y}) scale(${this.scale})`);
   }
 

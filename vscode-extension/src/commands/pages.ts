@@ -22,7 +22,8 @@ export class Pages implements vscode.TextDocumentContentProvider {
     const canPreview = vscode.extensions.getExtension("vscode.markdown-language-features");
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${page.title.replace(/[/\\]/g, "_")}` });
     const heading = page.text.startsWith(page.title) ? "" : `## ${escapeMarkdown(page.title)}\n\n`;
-    this.contents.set(uri.path, canPreview ? heading + page.markdown : page.text);
+    const markdown = `<div class="lanelens-report">\n\n${heading}${page.markdown}\n\n</div>`;
+    this.contents.set(uri.path, canPreview ? markdown : page.text);
     this.changed.fire(uri);
     if (canPreview) await vscode.commands.executeCommand("markdown.showPreviewToSide", uri);
     else await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.Beside });

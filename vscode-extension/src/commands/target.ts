@@ -10,7 +10,13 @@ export interface Target {
   position: vscode.Position;
 }
 
-export function placeOf({ document, position }: Target): Place {
+export function placeOf({
+  document,
+  position,
+}: {
+  document: vscode.TextDocument;
+  position: Place["position"];
+}): Place {
   const { line, character } = position;
   return { uri: document.uri.toString(), position: { line, character } };
 }

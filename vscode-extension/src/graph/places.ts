@@ -15,6 +15,10 @@ export function contains({ start, end }: Range, position: Position): boolean {
   return compare(start, position) <= 0 && compare(position, end) <= 0;
 }
 
+export function overlaps(a: Range, b: Range): boolean {
+  return compare(a.start, b.end) < 0 && compare(b.start, a.end) < 0;
+}
+
 /** Where a position is after a change. One in the replaced text goes to its start. */
 export function moved(position: Position, { range, text }: Change): Position {
   if (compare(position, range.start) < 0) return position;
@@ -26,15 +30,18 @@ export function moved(position: Position, { range, text }: Change): Position {
   return { line, character: inserted + position.character - range.end.character };
 }
 
-export function movedRange({ start, end }: Range, change: Change): Range {
-  return { start: moved(start, change), end: moved(end, change) };
+/** Where a range is after a change. Undefined if all of its text was replaced. */
+export function surviving(range: Range, change: Change): Range | undefined {
+  const { start, end } = range;
+  const isReplaced = contains(change.range, start) && contains(change.range, end);
+  return isReplaced ? undefined : { start: moved(start, change), end: moved(end, change) };
 }
 
 /**
  * The nodes that the cursor is on. A node's range may be only its name or a block's label, so a
  * node that starts on the cursor's line counts, and comes before a larger one around the cursor.
  */
-export function nodesAt(nodes: ReadonlyMap<string, Range>, cursor: Position): string[] {
+export function nodesAt(nodes: Iterable<[string, Range]>, cursor: Position): string[] {
   const near = [...nodes].filter(
     ([, { start, end }]) => start.line <= cursor.line && cursor.line <= end.line,
   );

@@ -43,6 +43,8 @@ export class Server {
   private readonly changed = new vscode.EventEmitter<ServerState>();
   private readonly started = new vscode.EventEmitter<void>();
   readonly onDidChangeState = this.changed.event;
+  private readonly published = new vscode.EventEmitter<vscode.Uri>();
+  readonly onDidPublish = this.published.event;
   /** A new process remembers nothing. */
   readonly onDidStart = this.started.event;
 
@@ -67,6 +69,10 @@ export class Server {
       this.settingsFiles.onDidCreate(reread(lsp.FileChangeType.Created)),
       this.settingsFiles.onDidChange(reread(lsp.FileChangeType.Changed)),
       this.settingsFiles.onDidDelete(reread(lsp.FileChangeType.Deleted)),
+      workspace.onDidCloseTextDocument(({ uri, isUntitled }) => {
+        // The next untitled buffer gets the same name.
+        if (isUntitled) void this.remember(uri.toString(), undefined);
+      }),
       workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       workspace.onDidChangeConfiguration((event) => {
         if (event.affectsConfiguration("lanelens.server")) void this.restart();
@@ -85,10 +91,16 @@ export class Server {
 
   async install(): Promise<void> {
     if (this.state.name === "installing") return;
+    await this.transitions;
     const own = this.setup.findOwn();
-    if (own) {
-      void vscode.window.showInformationMessage(`LaneLens uses ${own}, and needs no other server.`);
-      return this.restart();
+    const isRunning = this.state.name === "running";
+    if (own || isRunning) {
+      void vscode.window.showInformationMessage(
+        own
+          ? `LaneLens uses ${own}, and needs no other server.`
+          : "The LaneLens server is already installed and running.",
+      );
+      return isRunning ? undefined : this.restart();
     }
     return this.transition(async () => {
       this.enter({ name: "installing" });
@@ -106,10 +118,25 @@ export class Server {
   async ask<Name extends keyof Commands>(
     name: Name,
     argument: Commands[Name][0],
+    token = lsp.CancellationToken.None,
   ): Promise<Commands[Name][1]> {
     const client = await this.running();
     const request = { command: `lanelens.${name}`, arguments: [argument] };
-    return client.sendRequest(lsp.ExecuteCommandRequest.method, request);
+    return client.sendRequest(lsp.ExecuteCommandRequest.method, request, token);
+  }
+
+  /** By a file's URI, the scalar file that the user chose, or null for none. It outlasts reloads. */
+  get pairings(): Partial<Record<string, string | null>> {
+    return this.context.workspaceState.get("pairings", {});
+  }
+
+  async pair(uri: string, scalar: string | null): Promise<void> {
+    await this.ask("pair", { uri, scalar });
+    await this.remember(uri, scalar);
+  }
+
+  private remember(uri: string, scalar: string | null | undefined): Thenable<void> {
+    return this.context.workspaceState.update("pairings", { ...this.pairings, [uri]: scalar });
   }
 
   /** For slow commands: shows their progress, and lets the user cancel them. */
@@ -198,8 +225,15 @@ export class Server {
           settings: serverSettings(),
           trusted: vscode.workspace.isTrusted,
           clientCommands: true,
+          pairings: this.pairings,
         },
-        middleware: { provideHover },
+        middleware: {
+          provideHover,
+          handleDiagnostics: (uri, diagnostics, next) => {
+            next(uri, diagnostics);
+            this.published.fire(uri);
+          },
+        },
         initializationFailedHandler: () => false,
         errorHandler: {
           error: () => ({ action: lsp.ErrorAction.Continue, handled: true }),

@@ -168,6 +168,12 @@ export class Workbench {
     return this.webview("#canvas g.node");
   }
 
+  async reload(): Promise<void> {
+    const reloaded = this.page.waitForEvent("load");
+    await this.run("Developer: Reload Window");
+    await reloaded;
+  }
+
   /** Closes every editor without saving. */
   async reset(): Promise<void> {
     await this.page.keyboard.press("Escape");

@@ -6,11 +6,16 @@ test("verdicts list mismatches first, and names stay text", () => {
   const row = { scalar: "s", vector: "v", reason: "why", assumptions: [], witness: null };
   const { markdown } = describeComparisons([
     { ...row, verdict: "equivalent", assumptions: ["no aliasing"] },
-    { ...row, verdict: "mismatch", vector: "<b>|\n![x](y)" },
+    { ...row, verdict: "mismatch", vector: "<b>|\n![x](y)", reason: "lane 2\n  witness" },
   ]);
-  assert.deepEqual(markdown.split("\n").slice(2), [
-    String.raw`| Mismatch | \@s | \@\<b\>\| \!\[x\]\(y\) | why |`,
-    String.raw`| Equivalent | \@s | \@v | why \(assuming\: no aliasing\) |`,
+  assert.deepEqual(markdown.split("\n"), [
+    String.raw`### Mismatch\: \@s → \@\<b\>\| \!\[x\]\(y\)`,
+    "- lane 2",
+    "- witness",
+    "",
+    String.raw`### Equivalent\: \@s → \@v`,
+    "- why",
+    "- assuming no aliasing",
   ]);
 });
 

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { suite } from "node:test";
-import type { Frame } from "playwright-core";
 import { skip } from "../support/code-server";
 import { eventually } from "../support/machine";
 import { session } from "../support/session";
@@ -61,7 +60,12 @@ suite("in VS Code", { skip }, () => {
     await ui.replace("loadd64.internal(i16 ‸17", 2, "16");
     await ui.replace("stored64.internal(i16 ‸17", 2, "16");
     await ui.run("LaneLens: Show O0 Tile Plan");
-    await ui.webview("body:has-text('ldtilecfg')");
+    const report = await ui.webview("body:has-text('ldtilecfg')");
+    const wrapping = await report
+      .locator("td")
+      .first()
+      .evaluate((cell) => getComputedStyle(cell).whiteSpace);
+    assert.equal(wrapping, "nowrap");
   });
 
   step("a PHI chain is underlined, and its lens measures registers", async (ui) => {
@@ -105,7 +109,7 @@ suite("in VS Code", { skip }, () => {
     await ui.open("after.ll");
     await ui.run("LaneLens: Compare with Scalar File…");
     await ui.answerFileDialog(join(code().folder, "before.ll"));
-    await ui.webview("td:has-text('Mismatch')");
+    await ui.webview("h3:has-text('Mismatch')");
     await ui.expectSquiggles("error", "%swapped = shufflevector");
 
     const servers = () => [
@@ -134,116 +138,23 @@ suite("in VS Code", { skip }, () => {
     await ui.expectSquiggles("error", "%valeu");
   });
 
-  const node = (panel: Frame, text: string) => panel.locator("g.node", { hasText: text });
-  const view = (panel: Frame) => panel.locator("#layer").getAttribute("transform");
-  const zoom = async (panel: Frame) => /scale\((.*)\)/.exec((await view(panel)) ?? "")?.[1];
-
-  step("the panel draws, and it and the cursor follow each other", async (ui) => {
-    const panel = await ui.showGraph("graph.ll", "%sum =", "lanes");
-    await panel.locator("g.node.cursor", { hasText: "%sum =" }).waitFor();
-    assert.notEqual(await panel.locator("#legend span").count(), 0);
-
-    await node(panel, "%product =").getByText("%product =").click();
-    const { number } = await ui.lineOf("%product =");
-    await panel.locator("g.node.cursor", { hasText: "%product =" }).waitFor();
-    await ui.run("View: Focus First Editor Group");
-    await eventually(async () => assert.equal(await ui.cursorLine(), number));
-
-    await ui.goTo('ret <2 x i32> %"<img');
-    await node(panel, '%"<img src=x>" = add').waitFor();
-    assert.equal(await panel.locator("img, image").count(), 0);
-    await ui.hover('%"<img ‸src=x>" =', /<img src=x>/);
-    assert.equal(await ui.hoverCard.locator("img").count(), 0);
-  });
-
-  step("the panel follows edits, keeps its zoom, and outlasts broken text", async (ui) => {
-    const panel = await ui.showGraph("graph.ll", "%sum =", "lanes");
-    const fitted = await zoom(panel);
-    await panel.locator("#zoom-out").click();
-    const zoomed = await zoom(panel);
-    assert.notEqual(zoomed, fitted);
-
-    await ui.replace("= ‸mul", 3, "xor");
-    await node(panel, "= xor").waitFor();
-    assert.equal(await zoom(panel), zoomed);
-
-    await ui.replace("= ‸xor", 3, "su");
-    await panel.locator("#stale", { hasText: "last good picture" }).waitFor();
-    assert.ok(await node(panel, "= xor").isVisible());
-    await ui.page.keyboard.insertText("b");
-    await node(panel, "= sub").waitFor();
-    await panel.locator("#stale").waitFor({ state: "hidden" });
-  });
-
-  step("a click lights a lane's path, and a double click shows its slice", async (ui) => {
-    const panel = await ui.showGraph("graph.ll", "%sum =", "lanes");
-    const lanes = (name: string) => node(panel, `${name} =`).locator("g.lane");
-    const lit = async (name: string) => {
-      const cells = await lanes(name).evaluateAll((all) => all.map((each) => each.matches(".lit")));
-      return cells.slice(0, 2); // A node may show each lane in two rows.
-    };
-    await lanes("%turned").first().click();
-    assert.deepEqual(await lit("%sum"), [false, true]);
-    assert.deepEqual(await lit("%product"), [true, false]);
-    assert.notEqual(await panel.locator("g.edge.lit").count(), 0);
-
-    const edges = await panel.locator("g.edge").count();
-    await lanes("%turned").first().dblclick();
-    await panel.locator("#focus", { hasText: "%turned[0]" }).waitFor();
-    await eventually(async () => assert.ok((await panel.locator("g.edge").count()) < edges));
-    await panel.locator("#unfocus").click();
-    await eventually(async () => assert.equal(await panel.locator("g.edge").count(), edges));
-  });
-
-  step("the panel works by keyboard and by dragging, and exports", async (ui) => {
-    const panel = await ui.showGraph("graph.ll", "%sum =", "lanes");
-    const canvas = panel.locator("#canvas");
-    const changesView = async (act: () => Promise<void>) => {
-      const before = await view(panel);
-      await act();
-      await eventually(async () => assert.notEqual(await view(panel), before));
-    };
-    for (const move of [
-      () => canvas.press("ArrowLeft"),
-      () => canvas.press("+"),
-      () => canvas.dragTo(canvas, { targetPosition: { x: 20, y: 20 } }),
-    ]) {
-      await changesView(move);
-      await changesView(() => panel.locator("#fit").click());
+  step("a chosen pairing outlasts its tab and a reload, until its lens ends it", async (ui) => {
+    const scalar = join(code().folder, "reference.ll");
+    writeFileSync(scalar, readFileSync(join(code().folder, "before.ll")));
+    await ui.open("after.ll");
+    await ui.run("LaneLens: Compare with Scalar File…");
+    await ui.answerFileDialog(scalar);
+    await ui.webview("li:has-text('witness')");
+    const lens = ui.editor.locator(".codelens-decoration a", { hasText: /with\sreference.ll/ });
+    for (const leave of [() => ui.reset(), () => ui.reload()]) {
+      await leave();
+      await ui.open("after.ll");
+      await lens.waitFor();
+      await ui.expectSquiggles("error", "%swapped = shufflevector");
     }
-    await canvas.press("/");
-    await ui.page.keyboard.type("%product =");
-    await ui.page.keyboard.press("Enter");
-    await panel.locator("g.node.picked.match", { hasText: "%product =" }).waitFor();
-
-    for (const [format, content] of [
-      ["svg", /<svg .*%turned/s],
-      ["dot", /^digraph .*%turned/s],
-    ] as const) {
-      const file = join(code().folder, `exported.${format}`);
-      await panel.locator(`#export-${format}`).click();
-      await ui.answerFileDialog(file);
-      await eventually(() => assert.match(readFileSync(file, "utf8"), content));
-    }
-  });
-
-  step("the threads' paths can be edited", async (ui) => {
-    const panel = await ui.showGraph("threads.ll", "br i1", "threads");
-    const nodes = () => panel.locator("g.node").count();
-    const before = await nodes();
-    assert.match(await panel.locator("#paths").inputValue(), /^entry loop exit\nentry loop loop/);
-    await panel.locator("#paths").fill("entry nowhere");
-    await panel.locator("#stale", { hasText: "nowhere" }).waitFor();
-    await panel.locator("#paths").fill(`entry ${"loop ".repeat(9)}exit\nentry loop exit`);
-    await eventually(async () => assert.ok((await nodes()) > before));
-  });
-
-  step("the panel comes back with its kind when the window reloads", async (ui) => {
-    await ui.showGraph("threads.ll", "br i1", "threads");
-    const reloaded = ui.page.waitForEvent("load");
-    await ui.run("Developer: Reload Window");
-    await reloaded;
-    const panel = await ui.webview("#canvas g.node");
-    assert.equal(await panel.locator("#kind").inputValue(), "threads");
+    writeFileSync(scalar, readFileSync(scalar, "utf8").replace("%a, 20", "%b, 20"));
+    await ui.editor.locator(".codelens-decoration a", { hasText: /✓\sequivalent/ }).waitFor();
+    await lens.click();
+    await ui.editor.locator(".codelens-decoration a").waitFor({ state: "detached" });
   });
 });

@@ -47,6 +47,16 @@ suite("on first run, in an untrusted workspace", { skip }, () => {
     assert.ok(code().log().includes(`Starting ${storage()}`));
   });
 
+  step("Install Server leaves a working server alone", async (ui) => {
+    await ui.open("typo.ll");
+    const starts = () => code().log().split("The server is process").length;
+    const before = starts();
+    await ui.run("LaneLens: Install Server");
+    await ui.notification(/already installed and running/);
+    await ui.expectSquiggles("error", "%valeu");
+    assert.equal(starts(), before);
+  });
+
   step("the workspace has chosen no program", async (ui) => {
     await ui.page.locator(".statusbar").getByText("Restricted Mode").waitFor();
     assert.ok(!existsSync(evidence()));
