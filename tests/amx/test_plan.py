@@ -160,3 +160,17 @@ def test_the_command_prints_a_module_or_json():
     data = json.loads(lanelens("tiles", FIXED, "--function", "multiply", "--format", "json").stdout)
     assert data["ir"] == printed
     assert [len(each["slots"]) for each in data["configurations"]] == [1, 1, 1, 4, 1]
+
+
+def test_a_long_loop_body_gets_the_registers_of_a_short_one():
+    def registers(count):
+        steps = (f"%t{n + 1} = Dot(16, 64, 64, %t{n}, %a, %b)" for n in range(count))
+        body = f"""%z = Zero(16, 64)\n%a = Zero(16, 64)\n%b = Zero(16, 64)\nbr label %loop\nloop:
+            %t0 = phi x86_amx [ %z, %entry ], [ %t{count}, %loop ]
+            %on = phi i1 [ true, %entry ], [ %c, %loop ]
+            {chr(10).join(steps)}\nbr i1 %on, label %loop, label %end\nend:"""
+        configurations = plan(module(body), "f").data["configurations"]
+        return [[slot["register"] for slot in each["slots"]] for each in configurations[3:]]
+
+    assert None not in registers(1)[0]
+    assert registers(40) == registers(1) * 40

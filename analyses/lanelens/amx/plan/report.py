@@ -63,7 +63,7 @@ def _run(fn: FunctionFacts, request: ReportRequest) -> Report:
         raise RequestError(f"{function.name} has errors; fix them first")
     volatile = Volatile(fn)
     request.progress("Allocating tile registers at -O0")
-    version, assigned, failure = _allocate(fn, volatile, request)
+    version, assigned, failure = _allocate(fn, request)
     source = (
         f"The registers are unknown here: {failure}"
         if failure
@@ -97,10 +97,9 @@ def _run(fn: FunctionFacts, request: ReportRequest) -> Report:
     return Report(f"O0 tile plan of {function.name}", [Listing(text)], data)
 
 
-def _allocate(
-    fn: FunctionFacts, volatile: Volatile, request: ReportRequest
-) -> tuple[str, list[list[int] | None], str]:
+def _allocate(fn: FunctionFacts, request: ReportRequest) -> tuple[str, list[list[int] | None], str]:
     """LLVM's version, each group's registers, and why there are none."""
+    volatile = Volatile(fn, splits_blocks=True)
     groups = volatile.groups
 
     def marked(number: int, group: Group) -> list[str]:
