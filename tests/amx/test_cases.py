@@ -15,6 +15,11 @@ def test_case(path):
     check_case(path)
 
 
+@each_case("amx-calls")
+def test_case_with_calls(path):
+    check_case(path)
+
+
 def test_the_examples_do_what_their_comments_say():
     only((EXAMPLES / "tile-shapes.ll").read_text(), "dot-shape-mismatch", "K = 48 bytes needs 12")
     for path in [EXAMPLES / "tile-shapes-fixed.ll", *(EXAMPLES / "amx").glob("*.ll")]:

@@ -51,9 +51,7 @@ def test_the_byte_is_known(writes):
         "%at = getelementptr i8, ptr %l, i16 %m\nstore i8 1, ptr %at",
         "store ptr %l, ptr %q\nstore i8 1, ptr %p",
         "%n = ptrtoint ptr %l to i64\ncall void @opaque()",
-        "%to = select i1 %c, ptr %rows, ptr %p\nstore i8 1, ptr %to",
         "%slot = alloca ptr\nstore ptr %l, ptr %slot\ncall void @takes(ptr %slot)",
-        "br i1 %c, label %x, label %y\nx:\nstore i8 16, ptr %rows\nbr label %y\ny:",
         "store(0, %l, 0)",
         "store i8 undef, ptr %rows",
         MASKED.format(16, "<i1 true, i1 false>"),
@@ -62,6 +60,17 @@ def test_the_byte_is_known(writes):
 )
 def test_the_byte_may_have_changed(afterwards):
     assert found(module(f"{ALLOCATE}{SPOIL}{afterwards}\nconfigure(%l)")) == []
+
+
+@pytest.mark.parametrize(
+    "afterwards",
+    [
+        "%to = select i1 %c, ptr %rows, ptr %p\nstore i8 1, ptr %to",
+        "br i1 %c, label %x, label %y\nx:\nstore i8 16, ptr %rows\nbr label %y\ny:",
+    ],
+)
+def test_the_byte_is_mended_on_one_path_only(afterwards):
+    only(module(f"{ALLOCATE}{SPOIL}{afterwards}\nconfigure(%l)"), "config-invalid", "when %c = 0")
 
 
 @pytest.mark.parametrize("slip", ["store i8 16, ptr %rws", "stor i8 16, ptr %rows"])

@@ -194,7 +194,7 @@ def test_dot_same_tile():
         (
             "br i1 %c, label %x, label %y\nx:\nload(0, %p, 64)\nbr label %y\ny:",
             "store(0, %q, 64)",
-            False,
+            True,
         ),
     ],
 )

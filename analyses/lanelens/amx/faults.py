@@ -1,7 +1,7 @@
 """What a check finds, and how that becomes one finding for each cause."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from lanelens.amx.flow.trace import Trace
 from lanelens.amx.flow.values import Field, Frame, Site
 from lanelens.amx.flow.walk import trace_of
 from lanelens.amx.intrinsics import Kind
+from lanelens.amx.suppositions import alone, condition, supposed_traces
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Note, Problem, Severity
 from lanelens.core.rules import Rule, rule
@@ -34,6 +35,7 @@ class Fault:
     notes: Sequence[Note] = ()
     repairs: Sequence[Repair] = ()
     severity: Severity | None = None
+    is_certain: bool = True
 
 
 Path = tuple[Instruction, ...]
@@ -43,8 +45,16 @@ CHECKS: dict[str, Check] = {}
 """Of the rules that read the trace, by id."""
 
 
-def traced(rule_id: str, severity: Severity) -> Callable[[Check], Rule]:
-    """Makes a rule of a check on the trace, whose docstring is the manual."""
+_CONDITIONAL: set[Check] = set()
+
+
+def traced(
+    rule_id: str, severity: Severity, *, is_conditional: bool = False
+) -> Callable[[Check], Rule]:
+    """Makes a rule of a check on the trace, whose docstring is the manual.
+
+    A conditional one judges each step alone, and is also run on the supposed traces.
+    """
 
     def define(check: Check) -> Rule:
         @wraps(check)
@@ -52,6 +62,7 @@ def traced(rule_id: str, severity: Severity) -> Callable[[Check], Rule]:
             return map(_problem, causes(fn, check))
 
         CHECKS[rule_id] = check
+        _CONDITIONAL.update([check] * is_conditional)
         return rule(rule_id, severity)(problems)
 
     return define
@@ -60,35 +71,63 @@ def traced(rule_id: str, severity: Severity) -> Callable[[Check], Rule]:
 def causes(fn: FunctionFacts, check: Check) -> list[list[Fault]]:
     """The faults that this function must answer for, grouped by cause."""
     groups: dict[Hashable, list[Fault]] = {}
-    paths: dict[FunctionFacts, set[Path]] = {}
+    paths: dict[FunctionFacts, dict[Path, bool]] = {}
 
-    def is_callees_own(site: Site) -> bool:
+    def is_callees_own(fault: Fault) -> bool:
         """Whether a callee on the way has this fault whoever calls it, and so reports it."""
-        chain, path = site.chain(), path_of(site)
+        chain, path = fault.site.chain(), path_of(fault.site)
         for depth in range(1, len(chain)):
             callee = chain[depth].frame.fn
             if callee not in paths:
-                paths[callee] = {path_of(each.site) for each in faults_of(callee, check)}
-            if path[depth:] in paths[callee]:
+                paths[callee] = {path_of(e.site): e.is_certain for e in faults_of(callee, check)}
+            if paths[callee].get(path[depth:]) in (True, fault.is_certain):
                 return True
         return False
 
     for fault in faults_of(fn, check):
-        if not is_callees_own(fault.site):
+        if not is_callees_own(fault):
             groups.setdefault(fault.cause, []).append(fault)
     return list(groups.values())
 
 
 def faults_of(fn: FunctionFacts, check: Check) -> list[Fault]:
     """With those in its callees."""
-    return unavoidable(fn.derive(trace_of), check)
+    supposed = fn.derive(supposed_traces) if check in _CONDITIONAL else []
+    return faults_in(fn.derive(trace_of), supposed, check)
+
+
+def faults_in(certain: Trace, supposed: Sequence[Trace], check: Check) -> list[Fault]:
+    """The certain ones, and those of the first supposed trace that has more."""
+    faults = _unavoidable(certain, check)
+    seen = {path_of(each.site) for each in faults}
+    for trace in supposed if check in _CONDITIONAL else ():
+        found = check(trace) if trace.path else _unavoidable(trace, check)
+        new = {each.site for each in found if path_of(each.site) not in seen}
+        more = []
+        for step in trace.steps if new else ():
+            for fault in check(alone(trace, step)) if step.site in new else ():
+                new.discard(step.site)
+                clause, notes = condition(trace, step)
+                message, notes = f"{clause}: {fault.message}", [*fault.notes, *notes]
+                more.append(
+                    replace(
+                        fault,
+                        message=message,
+                        notes=notes,
+                        severity=Severity.WARNING,
+                        is_certain=False,
+                    )
+                )
+        if more:
+            return faults + more
+    return faults
 
 
 def path_of(site: Site) -> Path:
     return tuple(each.instruction for each in site.chain())
 
 
-def unavoidable(trace: Trace, check: Check) -> list[Fault]:
+def _unavoidable(trace: Trace, check: Check) -> list[Fault]:
     """Leaves out the faults of a callee that can also multiply and return without meeting one.
 
     A general helper has paths for other callers, under conditions that this one may rule out.

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from lanelens.amx.faults import CHECKS, Fault, Path, Repair, causes, path_of, unavoidable
+from lanelens.amx.faults import CHECKS, Fault, Path, Repair, causes, faults_in, path_of
 from lanelens.amx.flow.constants import Patches
-from lanelens.amx.flow.integers import Literal, Number, signed
+from lanelens.amx.flow.integers import Literal, Number
 from lanelens.amx.flow.trace import Trace
 from lanelens.amx.flow.values import Field
 from lanelens.amx.flow.walk import trace_of
 from lanelens.amx.reach import reaches_tiles
 from lanelens.amx.rules.configuration import config_uninitialized
+from lanelens.amx.suppositions import supposed_traces
 from lanelens.core.analysis import Action, Edit
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Anchor
@@ -19,6 +20,7 @@ from lanelens.ir.instructions import Alloca, Call, Instruction
 from lanelens.ir.span import Span
 from lanelens.ir.types import IntType
 from lanelens.ir.values import ByteString, Operand
+from lanelens.semantics.operations import signed
 
 _MOST_TRIALS = 4
 _Place = tuple[str, Path]
@@ -42,17 +44,19 @@ def _literal(field: Field) -> Literal | None:
     return field.value.literal if isinstance(field.value, Number) else None
 
 
-def _faults(trace: Trace) -> dict[_Place, list[Repair]]:
+def _faults(trace: Trace, supposed: Sequence[Trace]) -> dict[_Place, list[Repair]]:
     found: dict[_Place, list[Repair]] = {}
     for rule_id, check in CHECKS.items():
-        for fault in unavoidable(trace, check):
+        for fault in faults_in(trace, supposed, check):
             found.setdefault((rule_id, path_of(fault.site)), []).extend(fault.repairs)
     return found
 
 
 def _repairs(fn: FunctionFacts, rule_id: str, group: Sequence[Fault]) -> Iterator[Action]:
     trace = fn.derive(trace_of)
-    remaining = set(_faults(trace)) - {(rule_id, path_of(each.site)) for each in group}
+    remaining = set(_faults(trace, fn.derive(supposed_traces))) - {
+        (rule_id, path_of(each.site)) for each in group
+    }
     cures = []
     for repair in group[0].repairs[:_MOST_TRIALS]:
         # An unrolled loop repeats its source's constant.
@@ -88,7 +92,7 @@ def _curing_value(
         patches = _patches(literals, value)
         if patches is None:
             return None
-        faults = _faults(trace_of(fn, patches))
+        faults = _faults(trace_of(fn, patches), supposed_traces(fn, patches))
         new = [repairs for place, repairs in faults.items() if place not in allowed]
         if not new:
             return value
@@ -143,7 +147,9 @@ def _spelt(operand: Operand, value: int) -> str:
 def _zeroing(fn: FunctionFacts, fault: Fault) -> Iterator[Action]:
     """Zeroes the function's own block as soon as it is alive."""
     function, trace = fn.function, fn.derive(trace_of)
-    pointer = next(step.pointer for step in trace.steps if step.site == fault.site)
+    pointer = next(
+        step.pointer for step in trace.steps if path_of(step.site) == path_of(fault.site)
+    )
     region = pointer.region if pointer else None
     if region is None or region.place is None or region.place.anchor or not region.size:
         return

@@ -7,10 +7,11 @@ from functools import lru_cache
 from lanelens.core.facts import Scope
 from lanelens.core.world import World
 from lanelens.ir.module import Module
+from lanelens.ir.names import canonical
 from lanelens.ir.span import Span
 from lanelens.ir.spelling import usual_spelling
 
-_CALLEE = re.compile(r'(@(?!llvm\.)(?:[-\w$.]++|"[^"\n]*+"))\s*+\(')
+_CALLEE = re.compile(r'(@(?:[-\w$.]++|"[^"\n]*+"))\s*+\(')
 _MOST_CALLEES = 256
 
 TextTest = Callable[[str], bool]
@@ -27,8 +28,8 @@ def callers(scope: Scope, name: str) -> tuple[str, ...]:
 
 
 def callees(text: str) -> tuple[str, ...]:
-    """Intrinsics aside. A definition's own name is among them."""
-    return tuple(dict.fromkeys(_CALLEE.findall(usual_spelling(text))))
+    """A definition's own name is among them."""
+    return tuple(map(canonical, dict.fromkeys(_CALLEE.findall(text))))
 
 
 def _leads_to(_: World, module: Module | None, names: tuple[str, ...], test: TextTest) -> bool:
@@ -47,7 +48,7 @@ def _leads_to(_: World, module: Module | None, names: tuple[str, ...], test: Tex
 
 @lru_cache(maxsize=2048)
 def _summary(chunk: str, span: Span, test: TextTest) -> tuple[bool, tuple[str, ...]]:
-    text = chunk[span.start : span.end]
+    text = usual_spelling(chunk[span.start : span.end])
     return test(text), callees(text)
 
 

@@ -22,6 +22,7 @@ _OTHERS = """
     fputs fwrite fread fflush fopen fclose fgets fgetc getc getchar scanf fscanf sscanf perror
     rand srand time clock clock_gettime gettimeofday getenv exit _exit abort __assert_fail
     __errno_location __memcpy_chk __memmove_chk __memset_chk __printf_chk __fprintf_chk
+    __isoc99_scanf __isoc99_sscanf __isoc23_strtol syscall getpid sleep usleep nanosleep mmap munmap
     _Znwm _Znam _Znwj _Znaj _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm
 """
 _SUFFIXES = ("", "f", "l")

@@ -8,7 +8,7 @@ static config shaped(int rows) {
 }
 
 void kernel(const int8_t *a, const uint8_t *b, int32_t *c, int is_tail) {
-  config outer, cfg = is_tail ? shaped(4 /*=40 O0 O1 O2*/) : shaped(16);
+  config outer, cfg = is_tail ? shaped(4 /*=40*/) : shaped(16);
   _tile_storeconfig(&outer);
   _tile_loadconfig(&cfg);
   _tile_loadd(2, b, 64);

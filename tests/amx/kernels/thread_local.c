@@ -8,7 +8,7 @@ void kernel(const void *a, const void *b, float *c) {
   if (!is_ready) {
     cfg.palette = 1;
     for (int i = 0; i < 3; i++)
-      cfg.rows[i] = 16 /*=24*/, cfg.colsb[i] = 64 /*=32 O0 O1 O2*/;
+      cfg.rows[i] = 16 /*=24*/, cfg.colsb[i] = 64 /*=32*/;
     _tile_loadconfig(&cfg);
     is_ready = 1;
   }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from lanelens.amx.flow.cells import MOST_CELLS, window
-from lanelens.amx.flow.integers import MAX_BITS, Literal, Number, signed
+from lanelens.amx.flow.integers import MAX_BITS, Literal, Number
 from lanelens.amx.flow.values import Bytes, Cell, Cells, Fill, Known, Pointer, Region, Storage
 from lanelens.core.facts import Scope
 from lanelens.core.layouts import layout_of
@@ -19,6 +19,7 @@ from lanelens.ir.values import (
     Splat,
     Zero,
 )
+from lanelens.semantics.operations import signed
 
 Patches = Mapping[Operand, int]
 """Other values for some constants, to try a quick fix. A string counts as one wide integer."""

@@ -4,8 +4,9 @@ from dataclasses import replace
 from math import prod
 
 from lanelens.amx.flow import integers
+from lanelens.amx.flow.calls import touch_memory
 from lanelens.amx.flow.configuration import SIZE, Configuration
-from lanelens.amx.flow.integers import Number, Symbolic, signed
+from lanelens.amx.flow.integers import Number, Symbolic
 from lanelens.amx.flow.machine import Machine
 from lanelens.amx.flow.trace import Step, TileUse
 from lanelens.amx.flow.unit import Register, Released, Reset, Unit
@@ -26,8 +27,10 @@ from lanelens.amx.intrinsics import GROUP, MAX_COLSB, MAX_ROWS, REGISTERS, Kind,
 from lanelens.ir.instructions import Call, Instruction
 from lanelens.ir.types import X86_AMX, PointerType
 from lanelens.ir.values import Operand
+from lanelens.semantics.operations import signed
 
-_HARMLESS = {"dbg", "assume", "prefetch", "objectsize", "invariant", "stacksave", "stackrestore"}
+_MARKERS = {"invariant", "stackrestore"}
+"""LLVM says that they write, but only so that nothing is moved across them."""
 _IDENTITIES = {"threadlocal", "launder", "strip", "expect"}
 
 
@@ -54,8 +57,8 @@ def run_intrinsic(machine: Machine, call: Call, name: str) -> Known | None:
         return machine.read(operands[0])
     elif family in integers.BINARY and len(operands) == 2:
         return machine.arithmetic(call, family)
-    elif family not in _HARMLESS and any(isinstance(o.type.scalar, PointerType) for o in operands):
-        machine.clobber(call)
+    elif family not in _MARKERS and any(isinstance(o.type.scalar, PointerType) for o in operands):
+        touch_memory(machine, call)
     return None
 
 

@@ -1,13 +1,14 @@
 """Integers that are known, or are known functions of one unknown."""
 
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 from lanelens.amx.intrinsics import MAX_COLSB
 from lanelens.ir.values import Operand
+from lanelens.semantics import folding
+from lanelens.semantics.integers import ICmp
+from lanelens.semantics.operations import signed
 
 MAX_BITS = 512
 _MOST_OPERATIONS = 8
@@ -78,51 +79,17 @@ _SIGNS |= dict.fromkeys(("lshr", "ashr", "udiv", "sdiv"), "/")
 _COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor"})
 
 
-def _quotient(left: int, right: int) -> int:
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+BINARY = frozenset([*_SIGNS, "urem", "srem", "umin", "umax", "smin", "smax"])
 
 
-_UNSIGNED: dict[str, Callable[[int, int], int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "shl": operator.lshift,
-    "lshr": operator.rshift,
-    "udiv": operator.floordiv,
-    "urem": operator.mod,
-    "umin": min,
-    "umax": max,
-}
-_SIGNED: dict[str, Callable[[int, int], int]] = {
-    "ashr": operator.rshift,
-    "sdiv": _quotient,
-    "srem": lambda left, right: left - right * _quotient(left, right),
-    "smin": min,
-    "smax": max,
-}
-BINARY = frozenset({*_UNSIGNED, *_SIGNED})
-_ORDERS: dict[str, Callable[[int, int], bool]] = {
-    name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
-}
-
-
-def signed(value: int, bits: int) -> int:
-    return value - (1 << bits) if value >> (bits - 1) else value
-
-
-def _fold(opcode: str, left: int, right: int, bits: int) -> int | None:
-    if (opcode in _SHIFTS and right >= bits) or (opcode[1:] in ("div", "rem") and right == 0):
-        return None
-    if opcode in _SIGNED:
-        return _SIGNED[opcode](signed(left, bits), signed(right, bits)) % (1 << bits)
-    return _UNSIGNED[opcode](left, right) % (1 << bits)
+def fold(name: str, left: int, right: int, bits: int) -> int | None:
+    kind = folding.of_opcode(name) or folding.of_intrinsic(f"llvm.{name}")
+    return folding.fold(kind.wide(bits), frozenset(), left, right) if kind else None
 
 
 def _resized(opcode: str, value: int, old_bits: int, bits: int) -> int:
-    return (signed(value, old_bits) if opcode == "sext" else value) % (1 << bits)
+    kind = folding.of_opcode(opcode)
+    return (kind.wide(old_bits, bits).value(value) or 0) if kind else 0
 
 
 def _then(value: Symbolic, operation: Operation) -> Symbolic | None:
@@ -137,9 +104,9 @@ def binary(opcode: str, left: Integer, right: Integer) -> Integer | None:
     if left.bits != right.bits or not isinstance(right, Number):
         return None
     if isinstance(left, Number):
-        result = _fold(opcode, left.value, right.value, left.bits)
+        result = fold(opcode, left.value, right.value, left.bits)
         return None if result is None else Number(result, left.bits)
-    if opcode not in _SIGNS or _fold(opcode, 0, right.value, left.bits) is None:
+    if opcode not in _SIGNS or fold(opcode, 0, right.value, left.bits) is None:
         return None
     if opcode.endswith("div") and right.value.bit_count() != 1:
         return None
@@ -159,11 +126,8 @@ def cast(opcode: str, value: Integer, bits: int) -> Integer | None:
     return _then(value, Operation(opcode, 0, bits))
 
 
-def compare(predicate: str, left: int, right: int, bits: int) -> Number | None:
-    if predicate.startswith("s"):
-        left, right = signed(left, bits), signed(right, bits)
-    order = _ORDERS.get(predicate[-2:])
-    return Number(int(order(left, right)), 1) if order else None
+def compare(predicate: str, left: int, right: int, bits: int) -> Number:
+    return Number(ICmp.wide(bits, 1, predicate).value(left, right), 1)
 
 
 def differ(left: Integer | None, right: Integer | None, factor: int = 1) -> bool:
@@ -207,10 +171,13 @@ def _shifted_bits(formula: _Formula) -> int:
 def _low_byte(formula: _Formula, unknown: int, bits: int) -> int:
     if isinstance(formula, int):
         return formula
-    value = unknown % (1 << bits)
-    for opcode, constant, result_bits in formula:
+    return evaluated(formula, unknown % (1 << bits), bits) & 0xFF
+
+
+def evaluated(operations: tuple[Operation, ...], value: int, bits: int) -> int:
+    for opcode, constant, result_bits in operations:
         if opcode in CASTS:
             value, bits = _resized(opcode, value, bits, result_bits), result_bits
         else:
-            value = _fold(opcode, value, constant, bits) or 0
-    return value & 0xFF
+            value = fold(opcode, value, constant, bits) or 0
+    return value

@@ -10,6 +10,7 @@ from lanelens.amx.flow.cells import UNWRITTEN, integer, join_cells, overwritten,
 from lanelens.amx.flow.constants import Constants, is_buffer
 from lanelens.amx.flow.integers import MAX_BITS, Number, Symbol, Symbolic
 from lanelens.amx.flow.memory import Escapes, Memory
+from lanelens.amx.flow.path import Path
 from lanelens.amx.flow.trace import Trace
 from lanelens.amx.flow.unit import Unit
 from lanelens.amx.flow.values import (
@@ -58,6 +59,9 @@ class Run:
     escapes: Escapes = field(default_factory=Escapes)
     regions: dict[tuple[Site, int], Region] = field(default_factory=dict)
     unknown_calls: int = 0
+    keeps_configuration: bool = False
+    """Whether an unknown call is assumed to."""
+    path: Path | None = None
 
     def join(self, left: Known | None, right: Known | None) -> Known | None:
         if isinstance(left, Pointer) and isinstance(right, Pointer):
@@ -111,6 +115,13 @@ class Machine:
         value = self.read(operand)
         return value.value if isinstance(value, Number) else None
 
+    def choice(self, instruction: Instruction) -> int | None:
+        """What a branch or a select tests, if that is known or the path decides it."""
+        tested, run = instruction.operands[0], self.run
+        if run.path is None:
+            return self.number(tested)
+        return run.path.decide(Site(self.frame, instruction), self.read(tested), run.budget.time)
+
     def pointer(self, operand: Operand) -> Pointer:
         value = self.read(operand)
         return value if isinstance(value, Pointer) else Pointer(Region("", Storage.FOREIGN), None)
@@ -141,6 +152,8 @@ class Machine:
         region = to.region
         is_table = not region.is_buffer and (region.size is None or region.size > _LARGEST_SCALAR)
         self.run.budget.table_writes += bool(is_table and cells and to.offset is not None)
+        if self.run.path:
+            self.run.path.written.add(region)
         self.state.memory.write(to, size, cells, self.run.escapes)
 
     def copy(self, to: Pointer, source: Pointer, size: int | None) -> None:
@@ -183,6 +196,8 @@ class Machine:
             # Remembered, so that the next load is known to give the same.
             value = unknown(load.name, load.type)
             if not cells and not source.region.initializer:
+                if self.run.path:
+                    self.run.path.add_memory(source, value)
                 known, memory = _as_cells(value, size, None), self.state.memory
                 old = memory.cells(source.region)
                 memory.set(source.region, overwritten(old, source.offset, size, known))
@@ -260,9 +275,9 @@ class Machine:
         return None
 
     def _select(self, select: Instruction) -> Known | None:
-        condition, first, second = map(self.read, select.operands)
-        if isinstance(condition, Number):
-            return through_memory(first if condition.value else second)
+        first, second = map(self.read, select.operands[1:])
+        if (condition := self.choice(select)) is not None:
+            return through_memory(first if condition else second)
         return through_memory(self.run.join(first, second))
 
     def _lanes(self, operand: Operand) -> Cells:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from lanelens.amx.flow.configuration import Configuration
+from lanelens.amx.flow.path import Path
 from lanelens.amx.flow.unit import Unit
 from lanelens.amx.flow.values import Pointer, Shape, Site, Tile
 from lanelens.amx.intrinsics import TileCall
@@ -63,3 +64,6 @@ class Trace:
     """For the function's own PHIs that receive a tile."""
     is_local: bool = False
     """Nothing was carried from block to block, since the function is unreadable or too complex."""
+    path: Path | None = None
+    """Set if it holds for this path alone. A step in a loop then stands for one round."""
+    time: int = 0

@@ -14,6 +14,8 @@ class Released(NamedTuple):
     """A `tilerelease`, an `ldtilecfg` of palette 0, or a call of a function with managed tiles."""
     configuration: Configuration | None = None
     """The one with palette 0."""
+    is_initial: bool = False
+    """The program has only begun. `by` is then its first instruction."""
 
 
 class Register(NamedTuple):
@@ -44,6 +46,8 @@ class Unit:
     reset: Reset | None = None
     """Every path has run an `ldtilecfg.internal` at this time or later."""
     has_run_managed: bool = False
+    doubt: Site | None = None
+    """An unknown call that is assumed to have left the configuration alone."""
 
     def shape(self, register: int | None) -> Shape:
         loaded = self.configuration
@@ -56,7 +60,9 @@ class Unit:
             Register(unread=each.unread, zeroed_by=each.unread and (each.zeroed_by or site))
             for each in self.registers
         )
-        return replace(self, configuration=configuration, registers=registers, is_fresh=True)
+        return replace(
+            self, configuration=configuration, registers=registers, is_fresh=True, doubt=None
+        )
 
     def joined(self, other: "Unit") -> "Unit":
         if self is other:
@@ -68,6 +74,7 @@ class Unit:
             self.is_fresh and other.is_fresh,
             min(resets, key=lambda each: each.time) if len(resets) == 2 else None,
             self.has_run_managed and other.has_run_managed,
+            self.doubt or other.doubt,
         )
 
 

@@ -2,16 +2,21 @@
 
 import heapq
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import reduce
 from itertools import count
 from typing import NamedTuple
 
 from lanelens.amx.flow.budget import Budget, OutOfTimeError
+from lanelens.amx.flow.calls import may_return, run_unknown_call
 from lanelens.amx.flow.cells import join_cells
 from lanelens.amx.flow.constants import Constants, Patches, is_final
 from lanelens.amx.flow.effects import run_calloc, run_cast, run_intrinsic, run_tile_call
+from lanelens.amx.flow.integers import BINARY
 from lanelens.amx.flow.machine import Machine, Run, State, through_memory
+from lanelens.amx.flow.path import InfeasibleError, Path, PathEndsError
 from lanelens.amx.flow.trace import Trace
 from lanelens.amx.flow.unit import Released, Unit
 from lanelens.amx.flow.values import Frame, Known, Site, Tile
@@ -21,9 +26,11 @@ from lanelens.core.facts import FunctionFacts
 from lanelens.ir.cycles import Cycle
 from lanelens.ir.instructions import INVALID, Block, Call, Instruction, Phi
 from lanelens.ir.types import X86_AMX
+from lanelens.ir.values import Constant
 
 _DEEPEST_CALL = 10
 _DEEPEST_LOOP = 12
+_MOST_ROUNDS_ON_PATH = 17
 _LARGEST_BYSTANDER = 16_000
 """Characters of a callee that is followed although it uses no tiles."""
 _MAY_TOUCH_TILES = re.compile(r"@llvm\.(?:x86\.(?:t|..tile|xrstor)|coro|eh|.*(?:state|patch)point)")
@@ -52,6 +59,21 @@ def trace_of(fn: FunctionFacts, patches: Patches | None = None) -> Trace:
     return run.trace
 
 
+def supposed_trace(
+    fn: FunctionFacts, start: Unit, path: Path | None, patches: Patches | None
+) -> Trace:
+    """Along `path`. Without one, on all paths, if unknown calls keep the configuration."""
+    constants, budget = Constants(fn.scope, patches or {}), Budget(len(fn.function.instructions))
+    run = Run(constants, budget, Trace(path=path), keeps_configuration=not path, path=path)
+    try:
+        with suppress(PathEndsError):
+            _Walk(run, Frame(fn)).function(State(unit=start), [])
+    except (OutOfTimeError, InfeasibleError):
+        run.trace = Trace(path=path)
+    run.trace.time = budget.time
+    return run.trace
+
+
 def _is_walkable(fn: FunctionFacts) -> bool:
     function = fn.function
     return function.cfg.is_complete and all(
@@ -71,6 +93,7 @@ class _Walk:
         self._returns: list[tuple[State, Known | None]] = []
         self._settled: dict[Cycle, tuple[_Arrival, _Arrival]] = {}
         """How each loop was last entered, and what that became."""
+        self._tile_loops: dict[Cycle, bool] = {}
 
     def function(
         self, state: State, arguments: list[Known | None]
@@ -79,6 +102,8 @@ class _Walk:
         machine, self._returns = self._machine, []
         for index, argument in enumerate(self._function.arguments):
             machine.define(argument, argument.name, arguments[index] if arguments else None)
+            if self._run.path and not self._frame.caller:
+                self._run.path.add_input(argument.name, machine.values[argument])
         self._region(None, self._function.blocks[0], _Arrival(state, {}))
         if not self._returns:
             return None
@@ -108,6 +133,8 @@ class _Walk:
             edges = (
                 self._loop(inner, arrival) if inner and is_nested else self._block(block, arrival)
             )
+            if self._is_on_path() and len({target for target, _ in edges}) > 1:
+                raise PathEndsError
             for target, sent in edges:
                 if cycle and (target is start or not cycles.contains(cycle, target)):
                     leaving.append((target, sent))
@@ -118,7 +145,34 @@ class _Walk:
                     heapq.heappush(queue, self._order[target])
         return leaving
 
+    def _is_on_path(self) -> bool:
+        return bool(self._run.path and self._run.path.is_followed)
+
+    @contextmanager
+    def _off_path(self) -> Iterator[None]:
+        path, was_followed = self._run.path or Path({}), self._is_on_path()
+        path.is_followed = False
+        yield
+        path.is_followed = was_followed
+
     def _loop(self, cycle: Cycle, entry: _Arrival) -> list[_Edge]:
+        if not (self._is_on_path() and self._uses_tiles(cycle)):
+            with self._off_path():
+                return self._all_rounds(cycle, entry)
+        for _ in range(_MOST_ROUNDS_ON_PATH):
+            edges = self._region(cycle, cycle.header, entry)
+            if not edges or edges[0][0] is not cycle.header:
+                return edges
+            entry = edges[0][1]
+        raise PathEndsError
+
+    def _uses_tiles(self, cycle: Cycle) -> bool:
+        if cycle not in self._tile_loops:
+            text = " ".join(self._function.source(block.span) for block in cycle.blocks())
+            self._tile_loops[cycle] = reaches_tiles(self._frame.fn.scope, text)
+        return self._tile_loops[cycle]
+
+    def _all_rounds(self, cycle: Cycle, entry: _Arrival) -> list[_Edge]:
         run, budget, steps = self._run, self._run.budget, self._run.trace.steps
         outer_unrolling, first_step = budget.unrolling_since, len(steps)
         arrival, is_settling = entry, False
@@ -188,6 +242,8 @@ class _Walk:
                 machine.state = State()
             elif instruction.opcode == "bitcast" and (source := cast_source(instruction)):
                 value = run_cast(machine, instruction, source)
+            elif instruction.opcode == "unreachable" and self._is_on_path():
+                raise InfeasibleError
             elif instruction.opcode == "ret":
                 result = machine.read(instruction.operands[0]) if instruction.operands else None
                 self._returns.append((machine.state, through_memory(result)))
@@ -195,6 +251,8 @@ class _Walk:
                 value = machine.execute(instruction)
             if instruction.name:
                 machine.define(instruction, instruction.name, value)
+                if run.path and value is None:
+                    self._shadow(run.path, instruction)
         end = block.terminator
         if end is None or run.trace.is_local:
             return []
@@ -202,7 +260,18 @@ class _Walk:
             self._edge(block, target, machine.state.copy() if index else machine.state)
             for index, target in enumerate(self._targets(end))
         ]
-        return edges + self._unwind(end) if run.unknown_calls > unknown_calls else edges
+        may_unwind = run.unknown_calls > unknown_calls and not self._is_on_path()
+        return edges + self._unwind(end) if may_unwind else edges
+
+    def _shadow(self, path: Path, instruction: Instruction) -> None:
+        machine, result = self._machine, self._machine.values[instruction]
+        if instruction.opcode in BINARY or instruction.opcode == "icmp":
+            path.derive(instruction, [*map(machine.read, instruction.operands)], result)
+        elif isinstance(instruction, Call) and (name := instruction.callee_name):
+            # An outside function that is told nothing cannot know what else was decided.
+            is_outside = not name.startswith("@llvm.") and not self._frame.fn.scope.has_body(name)
+            if is_outside and all(isinstance(e.value, Constant) for e in instruction.operands):
+                path.add_input(f"{name}()", result)
 
     def _unwind(self, call: Instruction) -> list[_Edge]:
         pad = call.targets[-1].value if call.opcode == "invoke" and call.targets else None
@@ -210,7 +279,9 @@ class _Walk:
 
     def _targets(self, end: Instruction) -> list[Block]:
         targets = self._function.cfg.successors[end.block]
-        choice = self._machine.number(end.operands[0]) if end.operands else None
+        choice = (
+            self._machine.choice(end) if end.opcode in ("br", "switch") and end.operands else None
+        )
         if end.opcode == "invoke":
             return targets[:1]
         if end.opcode == "br" and choice is not None and len(targets) == 2:
@@ -238,18 +309,23 @@ class _Walk:
             return True, run_tile_call(machine, tile_call)
         if source := cast_source(call):
             return True, run_cast(machine, call, source)
+        if name == "@llvm.assume" and call.operands and self._is_on_path():
+            if (holds := machine.choice(call)) == 0:
+                raise InfeasibleError
+            if holds is None:
+                raise PathEndsError
         if name.startswith("@llvm.") and not _MAY_TOUCH_TILES.match(name):
-            return True, run_intrinsic(machine, call, name)
+            return may_return(machine, call), run_intrinsic(machine, call, name)
         site = Site(self._frame, call)
         is_affordable = self._run.budget.take_call()
         if is_affordable and call not in self._callees:
             self._callees[call] = self._callee(site, call)
         callee = self._callees[call] if is_affordable else None
         if callee is None:
-            machine.clobber(call)
-            machine.state.unit = Unit(reset=machine.state.unit.reset)
+            run_unknown_call(machine, call)
             self._run.unknown_calls += 1
-            return True, run_calloc(machine, call) if name == "@calloc" else None
+            result = run_calloc(machine, call) if name == "@calloc" else None
+            return may_return(machine, call), result
         return self._enter(callee, site, call)
 
     def _enter(self, callee: "_Walk", site: Site, call: Call) -> tuple[bool, Known | None]:
@@ -266,7 +342,8 @@ class _Walk:
         outer_errand = budget.errand_since
         if callee._is_bystander and outer_errand is None:
             budget.errand_since = budget.time
-        returned = callee.function(machine.state, arguments)
+        with self._off_path() if callee._is_bystander else nullcontext():
+            returned = callee.function(machine.state, arguments)
         budget.errand_since = outer_errand
         if returned is None:
             return False, None

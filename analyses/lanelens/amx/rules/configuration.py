@@ -15,7 +15,7 @@ from lanelens.core.findings import Note, Severity
 _MOST_LISTED = 3
 
 
-@traced("amx/config-invalid", Severity.ERROR)
+@traced("amx/config-invalid", Severity.ERROR, is_conditional=True)
 def config_invalid(trace: Trace) -> Iterator[Fault]:
     """`ldtilecfg` is given bytes that make it raise #GP, or fewer than 64.
 
@@ -87,7 +87,7 @@ def config_invalid(trace: Trace) -> Iterator[Fault]:
             )
 
 
-@traced("amx/config-uninitialized", Severity.WARNING)
+@traced("amx/config-uninitialized", Severity.WARNING, is_conditional=True)
 def config_uninitialized(trace: Trace) -> Iterator[Fault]:
     """`ldtilecfg` reads stack bytes that nothing has written.
 
@@ -145,7 +145,7 @@ def _meanings(offsets: Sequence[int]) -> str:
     return ", ".join(parts + ([f"the shape of tmm{number_ranges(sorted(tiles))}"] if tiles else []))
 
 
-@traced("amx/tile-unconfigured", Severity.ERROR)
+@traced("amx/tile-unconfigured", Severity.ERROR, is_conditional=True)
 def tile_unconfigured(trace: Trace) -> Iterator[Fault]:
     """A numbered tile is used that the configuration does not provide.
 
@@ -153,8 +153,8 @@ def tile_unconfigured(trace: Trace) -> Iterator[Fault]:
     `tilerelease`, after `ldtilecfg` with palette 0, or after a call of a function with managed
     tiles, which llc ends with `tilerelease`. There is no tile above `tmm7`.
 
-    At a function's entry, and after a call that cannot be followed, the configuration is unknown
-    and nothing is reported. The #UD conditions come from the source of the Bochs emulator.
+    It is a warning where it rests on one path, or on an assumption that it states, as in `main`
+    before any `ldtilecfg`. The #UD conditions come from the source of the Bochs emulator.
 
     ```llvm
     define void @finish(ptr %out) "target-features"="+amx-tile" {
@@ -195,7 +195,9 @@ def tile_unconfigured(trace: Trace) -> Iterator[Fault]:
 def _after_release(step: Step, use: TileUse, released: Released) -> Fault:
     call, notes = tile_call(released.by.instruction), list[Note]()
     repairs, advice = [], "load a configuration first"
-    if released.configuration:
+    if released.is_initial:
+        why, here = "no ldtilecfg has run", "the program starts with no configuration"
+    elif released.configuration:
         palette = released.configuration.palette
         why, here = "the configuration has palette 0", "palette 0 unconfigures every tile"
         notes, advice = origin(step.site, palette, "the palette is 0"), "set byte 0 to 1"

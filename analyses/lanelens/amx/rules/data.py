@@ -15,7 +15,7 @@ from lanelens.core.findings import Severity
 from lanelens.core.layouts import layout_of
 
 
-@traced("amx/tile-data-lost", Severity.WARNING)
+@traced("amx/tile-data-lost", Severity.WARNING, is_conditional=True)
 def tile_data_lost(trace: Trace) -> Iterator[Fault]:
     """A tile is filled, wiped by a new configuration, and then read.
 
@@ -68,7 +68,7 @@ def tile_data_lost(trace: Trace) -> Iterator[Fault]:
                 )
 
 
-@traced("amx/tile-out-of-bounds", Severity.ERROR)
+@traced("amx/tile-out-of-bounds", Severity.ERROR, is_conditional=True)
 def tile_out_of_bounds(trace: Trace) -> Iterator[Fault]:
     """A tile is loaded or stored past the end of an object, or cast to or from too small a vector.
 
@@ -104,7 +104,8 @@ def tile_out_of_bounds(trace: Trace) -> Iterator[Fault]:
     """
     disputed = {site for s in trace.steps if mismatch(s) for site in _involved(s)}
     for step in trace.steps:
-        if step.pointer and step.call.touches_data:
+        # How far a loop goes into a buffer is up to the callers, so a path shows only its start.
+        if step.pointer and step.call.touches_data and not (trace.path and step.pointer.offset):
             is_disputed = step.site in disputed or any(use.writers & disputed for use in step.uses)
             if not is_disputed:  # Else the shape itself is in doubt, and is reported as such.
                 yield from _access(step, step.pointer)

@@ -35,7 +35,7 @@ class _Size(NamedTuple):
         return f"the {unit} of {self.owner}" if self.owner else letter
 
 
-@traced("amx/dot-shape-mismatch", Severity.ERROR)
+@traced("amx/dot-shape-mismatch", Severity.ERROR, is_conditional=True)
 def dot_shape_mismatch(trace: Trace) -> Iterator[Fault]:
     """The shapes of a multiply's three tiles do not fit together.
 

@@ -20,7 +20,7 @@ def is_usable(shape: Shape) -> bool:
     )
 
 
-@traced("amx/tile-shape-invalid", Severity.ERROR)
+@traced("amx/tile-shape-invalid", Severity.ERROR, is_conditional=True)
 def tile_shape_invalid(trace: Trace) -> Iterator[Fault]:
     """A tile has a shape that the instruction cannot work on.
 
