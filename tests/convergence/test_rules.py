@@ -155,7 +155,8 @@ def test_a_half_typed_heart_raises_only_a_syntax_error(heart):
 
 def test_a_dump_without_attribute_groups_is_not_blamed_for_them():
     function = module(FAULTY).partition("\ndeclare")[0].replace(") convergent {", ") #0 {")
-    assert rules(f"; *** IR Dump After LICM on f ***{function}") == ["convergence/use-in-cycle"]
+    found = rules(f"; *** IR Dump After LICM on f ***{function}")
+    assert [each for each in found if each != "lanes/unproved"] == ["convergence/use-in-cycle"]
 
 
 def test_an_edit_to_a_declaration_reaches_its_callers():

@@ -8,13 +8,14 @@ from lanelens.convergence.barriers.search import GPUS, may_wait
 from lanelens.convergence.fixes.actions import actions
 from lanelens.convergence.graphs import structure, threads
 from lanelens.convergence.hover import explain
+from lanelens.convergence.meetings import reports
 from lanelens.convergence.operations import callee_reason, operations
-from lanelens.convergence.rules import advice, calls, paths
+from lanelens.convergence.rules import advice, calls, meetings, paths
 from lanelens.core.analysis import Analysis, GraphKind, Lens
+from lanelens.core.callees import callees
 from lanelens.core.facts import FunctionFacts, Scope
-from lanelens.ir.names import canonical
+from lanelens.pairs import may_be_paired
 
-_CALLEE = re.compile(r'(@(?:[-\w$.]++|"[^"\n]*+"))\s*+\(')
 _BRANCH = re.compile(r'label\s++%([-\w$.]++|"[^"\n]*+")')
 _MAX_TARGETS_TRIED = 200
 
@@ -22,18 +23,19 @@ _MAX_TARGETS_TRIED = 200
 def _wants(scope: Scope, name: str, text: str) -> bool:
     if "convergence" in text or may_wait(scope, text):
         return True
-    # What remains is a tokenless convergent call after a loop, which shows only in its callee.
     has_call = "call" in text or "invoke" in text
+    if has_call and may_be_paired(scope, name, text):
+        return True
+    # What remains is a tokenless convergent call after a loop, which shows only in its callee.
     if not has_call or text.count("label") < 3:
         return False
     arch = scope.target.arch
     if (arch and not arch.startswith(GPUS)) or not _may_loop(text):
         return False
-    callees = dict.fromkeys(map(canonical, _CALLEE.findall(text)))
     return (
         "convergent" in text
         or ("asm" in text and "#" in text)
-        or any(callee_reason(scope, each) for each in callees if each != name)
+        or any(callee_reason(scope, each) for each in callees(text) if each != name)
     )
 
 
@@ -55,14 +57,16 @@ def _lenses(fn: FunctionFacts) -> Iterator[Lens]:
         yield Lens(span, "Convergence", graph="convergence")
         yield Lens(span, "Threads", graph="threads")
     yield from wording.lenses(fn)
+    yield from reports.lenses(fn)
 
 
 ANALYSIS = Analysis(
     wants=_wants,
-    rules=(*calls.RULES, *paths.RULES, *advice.RULES),
+    rules=(*calls.RULES, *paths.RULES, *advice.RULES, *meetings.RULES),
     explain=explain,
     actions=actions,
     lenses=_lenses,
+    comparisons=reports.comparisons,
     graphs=(
         GraphKind(
             "convergence",

@@ -1,17 +1,22 @@
 """The calls that convergence concerns: those that are convergent, and those that carry a token."""
 
+import re
 from dataclasses import dataclass, field
 from enum import Enum
 
 from lanelens.convergence.intrinsics import intrinsic
 from lanelens.core.facts import FunctionFacts, Scope
+from lanelens.core.world import World
 from lanelens.ir.attributes import Attributes
 from lanelens.ir.instructions import Block, Bundle, Call
+from lanelens.ir.module import Module
 from lanelens.ir.span import Span
 from lanelens.ir.types import TOKEN
 from lanelens.ir.values import InlineAsm, Operand, Value
 
 BUNDLE_TAG = "convergencectrl"
+_GPU_CODE = re.compile(r" (amdgpu|ptx|spir)_\w+ |@llvm\.(amdgcn|nvvm|spv|dx)\.")
+_SAYS_CONVERGENT = re.compile(r"; Function Attrs:.* convergent\b")
 
 
 class Role(Enum):
@@ -123,6 +128,24 @@ class Operations:
 
 def operations(fn: FunctionFacts) -> Operations:
     return fn.derive(Operations)
+
+
+def possibly_convergent(fn: FunctionFacts) -> set[Call]:
+    """In a dump of GPU functions alone, the calls whose attributes and callees it does not show."""
+    scope, function = fn.scope, fn.function
+    if not scope.is_fragment or not (
+        scope.ask(_is_said_to_be_convergent, function.name) or _GPU_CODE.search(function.text)
+    ):
+        return set()
+    known = operations(fn).of
+    return {e for e in fn.instructions(Call) if e not in known and not intrinsic(e.callee_name)}
+
+
+def _is_said_to_be_convergent(_: World, module: Module | None, name: str) -> bool:
+    """By the comment that LLVM prints above it, which ends the chunk before."""
+    site = module.find(name) if module else None
+    above = module.chunks[site.chunk_index - 1].text if module and site and site.chunk_index else ""
+    return bool(_SAYS_CONVERGENT.match(above.rstrip().rpartition("\n")[2]))
 
 
 def callee_reason(scope: Scope, name: str | None) -> Reason | None:

@@ -51,6 +51,8 @@ class Lens:
     """The kind of graph that a click opens."""
     report: str = ""
     """The report that a click runs."""
+    objection: "Comparison | None" = None
+    """A second analysis's verdict on a pair. The snapshot shows this lens or the first one's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +152,9 @@ class Analysis:
     lenses: Callable[[FunctionFacts], Iterable[Lens]] = _nothing
     inlay_hints: Callable[[FunctionFacts], Iterable[InlayHint]] = _nothing
     comparisons: Callable[[FunctionFacts], Iterable[Comparison]] = _nothing
-    """Each pair belongs to its vector function, so that it is listed once."""
+    """Each pair belongs to its vector function, so that it is listed once.
+
+    The first analysis that judges pairs gives each one lens for the `compare` graph, in order.
+    """
     graphs: Sequence[GraphKind] = ()
     reports: Sequence[ReportKind] = ()

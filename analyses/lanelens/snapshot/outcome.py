@@ -1,6 +1,8 @@
 """Runs our own rules on one chunk."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from lanelens.ir.span import Span
 from lanelens.ir.spelling import usual_spelling
 from lanelens.pairs import rules as pair_rules
 from lanelens.snapshot.registry import ANALYSES, INTERNAL
+from lanelens.snapshot.verdicts import is_doubt_of, outweighed
 from lanelens.syntax.check import SyntaxCheck
 
 _log = logging.getLogger(__name__)
@@ -106,15 +109,28 @@ def _note_syntax(outcome: Outcome, parsed: Parsed, raised: list[Raised]) -> None
 
 
 def _run_rules(outcome: Outcome, analyses: list[Analysis], fn: FunctionFacts) -> None:
+    lenses: list[Lens] = []
+    name = fn.function.signature.name_span
     for analysis in analyses:
-        try:
+        with _confined(outcome, name):
             for rule in analysis.rules:
                 # A rule that is off still runs if it has to hide LLVM's word on the same fault.
                 if rule.check and (rule.covers or is_enabled(rule, fn.scope.settings)):
                     outcome.raised += [Raised(rule, problem) for problem in rule.check(fn)]
-            outcome.lenses += analysis.lenses(fn)
-        except Exception as error:  # noqa: BLE001 - confined to this function, and reported.
-            _failed(outcome, fn.function.signature.name_span, "analysing", error)
+            lenses += analysis.lenses(fn)
+    with _confined(outcome, name):
+        for lens, row in list(outweighed(fn, analyses, lenses)):
+            lenses = [each for each in lenses if each is not lens]
+            outcome.raised = [each for each in outcome.raised if not is_doubt_of(each.problem, row)]
+    outcome.lenses += lenses
+
+
+@contextmanager
+def _confined(outcome: Outcome, span: Span) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001 - confined to this function, and reported.
+        _failed(outcome, span, "analysing", error)
 
 
 def _failed(outcome: Outcome, span: Span, doing: str, error: Exception) -> None:

@@ -26,6 +26,7 @@ from lanelens.snapshot.registry import GRAPHS
 from lanelens.snapshot.shelf import Shelf
 from lanelens.snapshot.shown import Shown, severity_of
 from lanelens.snapshot.subjects import Subjects
+from lanelens.snapshot.verdicts import joined_rows
 from lanelens.syntax import rules as syntax_rules
 from lanelens.worker.client import CancelledError
 from lanelens.worker.jobs import JobResults
@@ -146,8 +147,7 @@ class Snapshot:
             try:
                 rows += [
                     replace(row, span=row.span and row.span.shifted(subject.start))
-                    for each in analyses
-                    for row in each.comparisons(subject.fn)
+                    for row in joined_rows(subject.fn, analyses)
                 ]
             except CancelledError:
                 raise

@@ -203,6 +203,8 @@ def _entry(unit: _Unit, row: Row, kept: Path | None) -> Entry:
     details += [f"the pair is in {kept}"] if kept else []
     if comparison.verdict == "mismatch":
         rule, severity, claim = "lanes/mismatch", Severity.ERROR, "changes what {} does"
+        if comparison.witness and comparison.witness.get("kind") == "meeting":
+            rule = "convergence/meeting-changed"
     else:
         rule, severity, claim = "lanes/unproved", Severity.INFORMATION, "is not proved right on {}"
     message = "\n".join([f"{row.pass_name} {claim.format(row.title)}: {headline}", *details])

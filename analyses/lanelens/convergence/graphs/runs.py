@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from lanelens.convergence.barriers.faults import Fault
 from lanelens.convergence.graphs.labels import local_name
+from lanelens.convergence.meetings.witness import Witness
 from lanelens.convergence.threads.run import Meeting, Run, Turn
 from lanelens.convergence.threads.values import lowest
 from lanelens.convergence.threads.wording import callee, circumstances, place, ranges
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Note
 from lanelens.core.graph import Cell, Cluster, Edge, Graph, Node, Tone
+from lanelens.pairs import Pair
 
 THREAD_TONES = (Tone.BLUE, Tone.GREEN, Tone.PURPLE, Tone.QUIET)
 _MAX_BLOCKS_NAMED = 4
@@ -35,6 +37,21 @@ def of_fault(fn: FunctionFacts, faults: Sequence[Fault], focus: str | None) -> G
     return graph
 
 
+def of_pair(pair: Pair, witness: Witness) -> Graph:
+    run = witness.src.run
+    graph = Graph(f"Who meets in {pair.src_title} and in {pair.tgt_title}, of {run.launch}")
+    for title, group in ((pair.src_title, witness.src), (pair.tgt_title, witness.tgt)):
+        first = len(graph.nodes)
+        draw(graph, group.run, [witness.both, witness.one], group.meeting, Cluster(title))
+        for node in graph.nodes[first:] if group is witness.tgt and pair.prefix else ():
+            node.place = None  # CHECK lines hold this function, in another text.
+    graph.legend = [
+        (Tone.AMBER, "where the threads part"),
+        (Tone.FAULT, "the meeting that differs"),
+    ]
+    return graph
+
+
 def draw(
     graph: Graph, run: Run, threads: Sequence[int], wrong: Meeting, cluster: Cluster | None = None
 ) -> None:
@@ -42,7 +59,6 @@ def draw(
     meetings = [each for each in run.meetings if each.threads & chosen]
     at = meetings.index(wrong)
     shown = meetings[max(0, at - _BEFORE) : at + 1 + _AFTER]
-    graph.truncated |= len(shown) < len(meetings)
     first = meetings[at - _BEFORE - 1].turns if at > _BEFORE else 0
     is_cut = shown[-1] is not meetings[-1]
     parting = run.parting(wrong, *threads) if len(threads) == 2 else None

@@ -9,6 +9,7 @@ from lanelens.convergence.graphs.labels import describe, local_name
 from lanelens.convergence.graphs.paths import MAX_STEPS, default_paths, given_paths
 from lanelens.convergence.graphs.runs import THREAD_TONES, via
 from lanelens.convergence.instances import Certainty, Instance, Trace, simulate
+from lanelens.convergence.meetings.verdicts import verdicts
 from lanelens.convergence.regions import regions
 from lanelens.core.analysis import GraphRequest, RequestError
 from lanelens.core.facts import FunctionFacts
@@ -28,6 +29,9 @@ _MEANINGS = {
 def build(fn: FunctionFacts, request: GraphRequest) -> Graph:
     if not fn.function.cfg.is_complete:
         raise RequestError(f"a branch in {fn.function.name} is unreadable; correct that first")
+    for verdict in () if request.paths else verdicts(fn):
+        if verdict.witness:
+            return runs.of_pair(verdict.pair, verdict.witness)
     if not request.paths and (faults := barrier_faults(fn)):
         return runs.of_fault(fn, faults, request.focus)
     paths = given_paths(fn, request.paths) if request.paths else default_paths(fn)

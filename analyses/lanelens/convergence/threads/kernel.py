@@ -77,6 +77,8 @@ class Node:
     instruction: Instruction | None = None
     segment: "Segment | None" = None
     """None for constants and arguments."""
+    text: str = ""
+    """Of a constant that is written out."""
 
     def note(self, message: str = "") -> Note:
         assert self.segment

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lanelens.convergence.operations import BUNDLE_TAG, Role, operations
+from lanelens.convergence.operations import BUNDLE_TAG, Role, operations, possibly_convergent
 from lanelens.convergence.threads import folding
 from lanelens.convergence.threads.calls import CallLowering
 from lanelens.convergence.threads.kernel import Frame, Kernel, Node, Op, Segment, Space
@@ -186,7 +186,9 @@ class _Body:
             self._inline(call, callee, token)
         else:
             lowering = CallLowering(self._build, call, self._read, token)
-            self._nodes[call] = lowering.lower(is_convergent=bool(operation and operation.reason))
+            is_possible = call in self._frame.fn.derive(possibly_convergent)
+            is_convergent = bool(operation and operation.reason) or is_possible
+            self._nodes[call] = lowering.lower(is_convergent=is_convergent)
             return next((e for e in (Special.EXIT, Special.TRAP) if e in lowering.meanings), None)
         return None
 

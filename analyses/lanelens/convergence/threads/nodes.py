@@ -114,7 +114,7 @@ class NodeBuilder:
         value, of = operand.value, operand.type
         if isinstance(value, GlobalRef):
             found = self._global(value.name)
-            return self.constant(of, found.address if found else None)
+            return Node(Op.CONSTANT, of, [], found.address if found else None, text=value.name)
         if isinstance(value, ConstantExpr) and value.operands and depth < _DEEPEST_CONSTANT:
             operands = [self.operand(each, depth + 1) for each in value.operands]
             if value.source_type:
@@ -122,7 +122,8 @@ class NodeBuilder:
             if value.opcode in ("addrspacecast", "bitcast") and isinstance(of, PointerType):
                 return self.retyped(operands[0], of)
             return self.add(Op.OPAQUE, operands, False, of)
-        return self.constant(of, constant_value(value))
+        text = self.segment.frame.fn.function.source(operand.span)
+        return Node(Op.CONSTANT, of, [], constant_value(value), text=text)
 
     def _global(self, name: str) -> Object | None:
         if name not in self._named:

@@ -5,9 +5,15 @@ from collections.abc import Iterable, Iterator
 from lanelens.convergence.threads.kernel import Kernel, Node, Object, Op, Segment
 from lanelens.convergence.threads.meanings import PER_GROUP, PER_THREAD, Team
 from lanelens.convergence.threads.pointers import Pointers
+from lanelens.ir.instructions import Call
 
 _MOST_STEPS = 400_000
 """Control dependence is quadratic at worst."""
+
+
+def _callee(node: Node) -> str | None:
+    call = node.instruction
+    return call.callee_name if node.op is Op.OPAQUE and isinstance(call, Call) else None
 
 
 class Slice:
@@ -57,6 +63,15 @@ class Slice:
         latches = [each.branch for each in kernel.endless_latches if each.branch]
         assumptions = (each for each in kernel.nodes if each.op is Op.ASSUME)
         self.include([*guards, *latches, *assumptions], kernel.endless_latches)
+
+    def include_repeated_calls(self) -> None:
+        """All calls of a function whose result is read, since it may depend on how many ran."""
+        count = -1
+        while count != len(self.nodes):
+            count, read = len(self.nodes), {_callee(each) for each in self.results} - {None}
+            self.include(
+                each for each in self.kernel.nodes if each.detail and _callee(each) in read
+            )
 
     def in_order(self) -> Iterator[Node]:
         for segment in self.kernel.segments:
