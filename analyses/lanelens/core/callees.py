@@ -1,11 +1,13 @@
 """Who calls whom, told from the text alone so that nothing need be parsed."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from lanelens.core.facts import Scope
 from lanelens.core.world import World
+from lanelens.ir.chunks import Chunk
 from lanelens.ir.module import Module
 from lanelens.ir.names import canonical
 from lanelens.ir.span import Span
@@ -13,6 +15,7 @@ from lanelens.ir.spelling import usual_spelling
 
 _CALLEE = re.compile(r'(@(?:[-\w$.]++|"[^"\n]*+"))\s*+\(')
 _MOST_CALLEES = 256
+_MOST_SEARCHES = 16
 
 TextTest = Callable[[str], bool]
 
@@ -53,13 +56,46 @@ def _summary(chunk: str, span: Span, test: TextTest) -> tuple[bool, tuple[str, .
 
 
 def _callers(_: World, module: Module | None, name: str) -> tuple[str, ...]:
-    chunks = (module.chunks[index] for index in module.section.chunks) if module else ()
-    bare = name[1:].strip('"')
-    return tuple(
-        each.name
-        for chunk in chunks
-        if bare in chunk.text
-        for each in chunk.definitions
-        if each.has_body and each.name != name
-        if name in callees(chunk.text[each.start : each.end])
-    )
+    if module is None:
+        return ()
+    return _CALLERS.setdefault(module, _Callers()).of(module, name)
+
+
+class _Callers:
+    """Of one version of a module. A few names are searched for; for many, all calls are listed."""
+
+    def __init__(self) -> None:
+        self._searched: dict[str, tuple[str, ...]] = {}
+        self._listed: dict[str, list[str]] | None = None
+
+    def of(self, module: Module, name: str) -> tuple[str, ...]:
+        chunks = (module.chunks[index] for index in module.section.chunks)
+        if name not in self._searched and len(self._searched) < _MOST_SEARCHES:
+            bare = name[1:].strip('"')
+            found = _listed(each for each in chunks if bare in each.text)
+            self._searched[name] = tuple(found.get(name, ()))
+        if name in self._searched:
+            return self._searched[name]
+        if self._listed is None:
+            self._listed = _listed(chunks)
+        return tuple(self._listed.get(name, ()))
+
+
+_CALLERS: WeakKeyDictionary[Module, _Callers] = WeakKeyDictionary()
+_CALLS: WeakKeyDictionary[Chunk, list[tuple[str, str]]] = WeakKeyDictionary()
+
+
+def _listed(chunks: Iterable[Chunk]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for chunk in chunks:
+        if (calls := _CALLS.get(chunk)) is None:
+            calls = _CALLS[chunk] = [
+                (each.name, callee)
+                for each in chunk.definitions
+                if each.has_body
+                for callee in callees(chunk.text[each.start : each.end])
+                if callee != each.name
+            ]
+        for caller, callee in calls:
+            found.setdefault(callee, []).append(caller)
+    return found

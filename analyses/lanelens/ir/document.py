@@ -30,6 +30,7 @@ class Document:
         self._lengths = [len(piece) for piece in pieces]
         self._breaks = [chunk.line_breaks for chunk in self.chunks]
         self._bodies = BodyCache()
+        self._modules: dict[int, Module] = {}
         self._index: FileIndex | None = None
 
     def __len__(self) -> int:
@@ -55,7 +56,9 @@ class Document:
         return self._index
 
     def module(self, section: int) -> Module:
-        return Module(self.chunks, self.index.modules[section], self._bodies)
+        if section not in self._modules:
+            self._modules[section] = Module(self.chunks, self.index.modules[section], self._bodies)
+        return self._modules[section]
 
     def chunk_at(self, offset: int) -> int:
         return max(0, min(bisect_right(self.starts, offset), len(self.chunks)) - 1)
