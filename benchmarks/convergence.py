@@ -15,6 +15,10 @@ LIMIT_SECONDS = 2
 TOKEN = "call token @llvm.experimental.convergence."
 HEADER = f"""target triple = "amdgcn-amd-amdhsa"
 declare void @sync() convergent
+define void @wait() convergent {{
+  call void @llvm.amdgcn.s.barrier()
+  ret void
+}}
 define amdgpu_kernel void @f(i1 %c) convergent {{
 start:
   %all = {TOKEN}entry()
@@ -82,6 +86,16 @@ def barriers_in_diamonds(size):
         yield f"  br i1 %low, label %b{n + 1}, label %b{n + 2}\nb{n + 1}:\n  br label %b{n + 2}"
 
 
+def variables(size):
+    """As at -O0: the id goes through a variable and a helper, and all threads pass each test."""
+    yield "b0:\n  %x = alloca i32, addrspace(5)\n  store i32 %id, ptr addrspace(5) %x"
+    yield "  br label %b1\nb1:\n  br label %b2"
+    for n in range(2, size, 2):
+        yield f"b{n}:\n  %v{n} = load i32, ptr addrspace(5) %x\n  %c{n} = icmp ult i32 %v{n}, 4096"
+        yield f"  br i1 %c{n}, label %b{n + 1}, label %b{n + 2}"
+        yield f"b{n + 1}:\n  call void @wait() {using('%all')}\n  br label %b{n + 2}"
+
+
 SHAPES = (
     loops,
     heartless_loops,
@@ -90,6 +104,7 @@ SHAPES = (
     irreducible,
     early_exits,
     barriers_in_diamonds,
+    variables,
 )
 
 

@@ -8,6 +8,8 @@ from lanelens.convergence.threads.meanings import Reading, Special, Sync
 from lanelens.ir.values import InlineAsm, Operand
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_AMDGPU_COMMENT = re.compile(r"^([ \t]*(?:[sv]_[^;\n]*)?);.*", re.M)
+"""What ends a statement in PTX begins a comment there."""
 _OPERAND = re.compile(r"\$\{(\d+)(?::\w*)?\}")
 _STATEMENT = re.compile(r"(?:@(!?)(\S+)\s+)?([\w.:]+)\s*(.*)")
 _JUMP = re.compile(
@@ -21,7 +23,7 @@ _CLUSTER = re.compile(
     r"barrier\.cluster\.(arrive|wait)(?:\.(?:relaxed|release|acquire))?(\.aligned)?"
 )
 _MASKED = re.compile(r"(shfl|vote|redux|elect|match\.\w+)\.sync(?:\.(\w+))?[.\w]*")
-_WHOLE_WARP = re.compile(r"(w?mma|ldmatrix|stmatrix|wgmma)\.[\w.:]*sync\.aligned[\w.:]*")
+_WHOLE_WARP = re.compile(r"\w+\.[\w.:]*sync\.aligned[\w.:]*")
 
 _Row = tuple[Reading, Sequence[str]]
 """With the role of each operand."""
@@ -29,7 +31,7 @@ _Row = tuple[Reading, Sequence[str]]
 
 def readings(assembly: InlineAsm, arguments: Sequence[Operand]) -> tuple[list[Reading], bool]:
     """What it is known to do, in order, and whether the last of that gives the call's result."""
-    text = _OPERAND.sub(r"$\1", _COMMENT.sub("", assembly.text))
+    text = _OPERAND.sub(r"$\1", _AMDGPU_COMMENT.sub(r"\1", _COMMENT.sub("", assembly.text)))
     if _JUMP.search(text):
         return [], False
     outputs = sum(

@@ -52,7 +52,9 @@ class CallLowering:
             return nodes[-1]
         if self._intrinsic and (node := self._generic(self._intrinsic)):
             return node
-        if is_convergent and not readings and not self._intrinsic.startswith(_PINNED):
+        # Assembly that reads an id may go on to do anything.
+        is_read = readings and not all(isinstance(each.meaning, Id) for each in readings)
+        if is_convergent and not is_read and not self._intrinsic.startswith(_PINNED):
             # Intrinsics and assembly are instructions of one wave, unless they are barriers.
             is_wide = "barrier" in self._intrinsic and "wave" not in self._intrinsic
             is_function = not self._intrinsic and not isinstance(callee, InlineAsm)

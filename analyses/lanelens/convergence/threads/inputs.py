@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from zlib import crc32
 
 from lanelens.convergence.threads.kernel import Node, Op
+from lanelens.convergence.threads.meanings import Id
 from lanelens.convergence.threads.origins import Origins, opcode
 from lanelens.ir.types import IntType, Type
 from lanelens.semantics.formats import format_of
@@ -15,6 +16,8 @@ _COUNTS = (5, 77, 300)
 _INTEGERS = (0, 1, 2, 3, 5, 32, 77)
 _REALS = (0.0, 1.0, -1.0, 0.5, 3.0, 100.0)
 _LARGEST_HINT = 1 << 20
+_LARGEST_PLACE = 1 << 30
+_MOST_PLACES = 2
 
 
 @dataclass(slots=True)
@@ -23,6 +26,8 @@ class Hints:
 
     integers: dict[int | None, list[int]] = field(default_factory=dict)
     reals: list[float] = field(default_factory=list)
+    places: dict[int, bool] = field(default_factory=dict)
+    """Those for a place in the grid, and whether that counts workgroups rather than threads."""
 
     def learn(self, nodes: Iterable[Node], origins: Origins) -> None:
         for node in nodes:
@@ -32,6 +37,12 @@ class Hints:
                 for value, constant in (node.operands, node.operands[::-1]):
                     if (number := origins.number(constant)) is not None:
                         self._note(origins.of(value), constant.type, [number])
+                        if opcode(node) == "icmp" and 0 < number < _LARGEST_PLACE:
+                            self._note_place(value, number, origins)
+
+    def _note_place(self, value: Node, number: int, origins: Origins) -> None:
+        if len(self.places) < _MOST_PLACES and origins.is_place(value):
+            self.places[number] = origins.axis(value, Id.GROUP) is not None
 
     def _note(self, value: Node, of: Type, constants: Iterable[int]) -> None:
         for bits in constants:

@@ -10,7 +10,7 @@ from lanelens.convergence.threads.sizes import Shape
 from lanelens.convergence.threads.values import Scalar, Threads, gathered
 
 CLUSTERS = 4
-"""Along each axis of the grid."""
+"""Along each axis of the grid, unless the run lies further out."""
 _ALL_LANES = 0xFFFF_FFFF
 
 
@@ -82,14 +82,15 @@ def _answer(launch: Launch, id_: Id, axis: int) -> Scalar:
     def place(thread: int, axis: int) -> int:
         return group(thread, axis) * shape[axis] + _coordinate(thread, shape, axis)
 
-    extent = [CLUSTERS * cluster[each] * shape[each] for each in range(3)]
+    clusters = max(CLUSTERS, launch.position + 1)
+    extent = [clusters * cluster[each] * shape[each] for each in range(3)]
     answers: dict[Id, Callable[[int], int]] = {
         Id.LOCAL: lambda thread: _coordinate(thread, shape, axis),
         Id.GLOBAL: lambda thread: place(thread, axis),
         Id.GROUP: lambda thread: group(thread, axis),
         Id.LOCAL_SIZE: lambda _: shape[axis],
         Id.GLOBAL_SIZE: lambda _: extent[axis],
-        Id.GROUPS: lambda _: CLUSTERS * cluster[axis],
+        Id.GROUPS: lambda _: clusters * cluster[axis],
         Id.GLOBAL_OFFSET: lambda _: 0,
         Id.LOCAL_LINEAR: lambda thread: thread % size,
         Id.GLOBAL_LINEAR: lambda thread: sum(place(thread, n) * prod(extent[:n]) for n in range(3)),

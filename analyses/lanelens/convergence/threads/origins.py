@@ -50,6 +50,14 @@ class Origins:
         )
         return axis if axis in range(3) else None
 
+    def is_place(self, node: Node, depth: int = 3) -> bool:
+        """Whether it is the workgroup's id, or a thread's in the grid, as that is usually made."""
+        found = self.of(node)
+        if found.op is Op.QUERY:
+            return found.detail in (Id.GROUP, Id.GLOBAL)
+        is_sum = depth > 0 and opcode(found) in ("add", "or", "mul", "shl")
+        return is_sum and any(self.is_place(each, depth - 1) for each in found.operands)
+
     def is_input(self, node: Node) -> bool:
         """Whether it is computed from arguments or memory, other than by way of a vote."""
 

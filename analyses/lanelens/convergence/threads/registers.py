@@ -1,6 +1,7 @@
 """What each node does to the threads' registers and memory. Control flow is in `machine`."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from lanelens.convergence.threads.inputs import Inputs
@@ -125,9 +126,16 @@ class Registers:
         return lifted(int.__add__, address, offset) if offset else address
 
     def _extract(self, node: Node, operands: list[Held], threads: Threads) -> Held:
-        value = operands[0]
-        for index in node.detail or [common(operands[1], threads)]:
-            value = element(value, index)
+        if node.detail:
+            return reduce(element, node.detail, operands[0])
+        return self._by_index(operands[1], threads, lambda index: element(operands[0], index))
+
+    def _by_index(self, index: Held, threads: Threads, at: Callable[[int | None], Held]) -> Held:
+        """Each thread may name another lane."""
+        value: Held = None
+        for number, (each, who) in enumerate(by_value(index, threads).items()):
+            value = blended(value, at(each), who, self.count) if number else at(each)
+            self.work += number and self.count // _THREADS_PER_STEP
         return value
 
     def _insert(self, node: Node, operands: list[Held], threads: Threads) -> Held:
@@ -144,7 +152,9 @@ class Registers:
                 for n in range(member_count(of) or 0)
             ]
 
-        return within(operands[0], node.type, list(node.detail or [common(operands[2], threads)]))
+        if node.detail:
+            return within(operands[0], node.type, list(node.detail))
+        return self._by_index(operands[2], threads, lambda at: within(operands[0], node.type, [at]))
 
     def _shuffle(self, node: Node, operands: list[Held], _: Threads) -> Held:
         width = member_count(node.operands[0].type) or 0

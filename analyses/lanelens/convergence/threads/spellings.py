@@ -203,6 +203,7 @@ _ROWS: dict[str, Row | Callable[[re.Match[str], str], Row]] = {
         "mask value",
     ),
     r"llvm\.nvvm\.(w?mma\.m\d.*|mma\.sp\..*|(ld|st)matrix\.sync\..*)": (WHOLE_WARP, ""),
+    r"llvm\.nvvm\.(wgmma|setmaxnreg)\..*sync\.aligned.*": (WHOLE_WARP, ""),
     r"llvm\.nvvm\.activemask": (ACTIVE_MASK, ""),
     r"llvm\.nvvm\.vote\.(\w+)": lambda found, _: _among_active(found[1], "value"),
     r"llvm\.amdgcn\.s\.barrier": (S_BARRIER, ""),

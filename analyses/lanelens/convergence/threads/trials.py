@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
+from typing import NamedTuple
 
 from lanelens.convergence.threads.inputs import Hints, Inputs
 from lanelens.convergence.threads.launch import CLUSTERS, Launch
@@ -13,11 +14,19 @@ _TRIALS = 14
 _WORK = 40_000
 _WORK_PER_SEGMENT = 4
 """Work is counted in steps, not in time, so that results repeat."""
+_SHORT_TRY = _WORK // _TRIALS
 _MOST_THREADS = 2048
 _GROUP_IDS = (Id.GROUP, Id.GLOBAL, Id.GLOBAL_LINEAR, Id.CLUSTER)
 
 Runner = Callable[[Launch, Inputs, int], Sequence[Run]]
 """Runs a function, or both of a pair, within a budget."""
+
+
+class _Plan(NamedTuple):
+    trial: int
+    is_largest: bool = False
+    place: int = 0
+    """In the grid, where the code tests for one."""
 
 
 def trials(
@@ -28,22 +37,28 @@ def trials(
     asked: set[Id] = set()
     done: set[Launch] = set()
     """Those whose run read no input."""
-    plan = [(trial, False) for trial in range(_TRIALS)]
-    plan.insert(3, (2, True))
+    plan = [_Plan(trial) for trial in range(_TRIALS)]
+    plan[3:3] = [_Plan(2, is_largest=True), *(_Plan(2, place=each) for each in hints.places)]
+    share = budget // 3
     while plan and left > 0:
-        trial, is_largest = plan[0]
+        trial, is_largest, place = plan[0]
         # Code that asks for its size adapts to it, and may well not be meant for the largest.
         is_largest = is_largest and asked.isdisjoint(SIZES)
         shape = sizes.shape(axes, is_largest=is_largest)
         position = 0 if asked.isdisjoint(_GROUP_IDS) else (0, 0, 1, CLUSTERS - 1)[trial % 4]
         cluster = _cluster(sizes, shape) if has_clusters else (1, 1, 1)
+        if place:
+            position = place // cluster[0] // (1 if hints.places[place] else shape[0])
         launch = Launch(shape, sizes.subgroup, cluster, position)
         if launch in done:
             del plan[0]
             continue
         inputs = Inputs(trial, hints)
-        runs = runner(launch, inputs, left if not trial else min(left, budget // 3))
+        runs = runner(launch, inputs, left if not trial else min(left, share))
         left -= sum(run.work for run in runs)
+        if left <= 0 and not trial and share > _SHORT_TRY and any(run.memory for run in runs):
+            # It may spin on what it read, as on a lock or a list, so others get a short try.
+            left, share = _WORK, _SHORT_TRY
         asked |= {id_ for run in runs for id_, _ in run.asked}
         axes |= {
             axis
