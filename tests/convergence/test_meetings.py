@@ -103,6 +103,7 @@ THREADED = f"if %own set end / set: call void @work() / {SYNC}"
 COUNTED = "goto l / l: %i = phi i32 [0, %start], [%next, %body] / %more = icmp ult i32 %i, %last"
 COUNTED = f"%last = and i32 %id, 3 / {COUNTED} / "
 STEP = "%next = add i32 %i, 1 / goto l"
+DRAWN = "goto l / l: %job = atomicrmw add ptr addrspace(1) %p, i32 1 monotonic / %c = icmp slt i32 %job, %n / "
 PAIRS = {
     "copied into uniform arms": (SYNC, in_both_arms("%all"), "equivalent"),
     "copied into divergent arms": (SYNC, in_both_arms("%own"), "mismatch"),
@@ -112,6 +113,16 @@ PAIRS = {
     "unswitched on the id": (*unswitched("%own"), "mismatch"),
     "threaded": (flagged("ne i32 %flag, 0"), THREADED, "equivalent"),
     "threaded the wrong way": (flagged("slt i32 %flag, 8"), THREADED, "mismatch"),
+    "threaded through a latch": (
+        DRAWN + f"if %c work latch / work: {SYNC} / goto latch / latch: if %c l out / out:",
+        DRAWN + f"if %c work out / work: {SYNC} / goto l / out:",
+        "equivalent",
+    ),
+    "a flag widened and narrowed": (
+        guarded("%own"),
+        "%b = zext i1 %own to i8 / %c = trunc i8 %b to i1 / " + guarded("%c"),
+        "equivalent",
+    ),
     "turned round": (guarded("%own"), "%c = icmp uge i32 15, %id / " + guarded("%c"), "equivalent"),
     "off by one": (guarded("%own"), "%c = icmp uge i32 16, %id / " + guarded("%c"), "mismatch"),
     "inlined": ("call void @helper(i1 %own)", guarded("%own"), "equivalent"),
@@ -192,8 +203,9 @@ def test_a_pair_has_one_finding_and_one_lens():
     assert (finding.rule, finding.severity) == ("convergence/meeting-changed", Severity.ERROR)
     [lens] = (each for each in assists.lenses(subject) if "@src" in each.title)
     assert (lens.title[0], lens.graph) == ("✗", "threads")
-    [finding] = Snapshot(pair(anchored("anchor"), anchored("entry"))).findings()
-    assert finding.severity is Severity.INFORMATION
+    unproved = Snapshot(pair(anchored("anchor"), anchored("entry")))
+    assert "convergence/meeting-unproved" in [each.rule for each in unproved.findings()]
+    assert [each.title[0] for each in assists.lenses(unproved) if "@src" in each.title] == ["?"]
 
 
 def test_the_graph_draws_both_sides():

@@ -22,7 +22,7 @@ from lanelens.ir.span import Span
 from lanelens.ir.spelling import usual_spelling
 from lanelens.pairs import rules as pair_rules
 from lanelens.snapshot.registry import ANALYSES, INTERNAL
-from lanelens.snapshot.verdicts import is_doubt_of, outweighed
+from lanelens.snapshot.verdicts import is_settled, outweighed
 from lanelens.syntax.check import SyntaxCheck
 
 _log = logging.getLogger(__name__)
@@ -119,9 +119,11 @@ def _run_rules(outcome: Outcome, analyses: list[Analysis], fn: FunctionFacts) ->
                     outcome.raised += [Raised(rule, problem) for problem in rule.check(fn)]
             lenses += analysis.lenses(fn)
     with _confined(outcome, name):
-        for lens, row in list(outweighed(fn, analyses, lenses)):
+        for lens, *rows in list(outweighed(fn, analyses, lenses)):
             lenses = [each for each in lenses if each is not lens]
-            outcome.raised = [each for each in outcome.raised if not is_doubt_of(each.problem, row)]
+            outcome.raised = [
+                each for each in outcome.raised if not is_settled(each.problem, *rows)
+            ]
     outcome.lenses += lenses
 
 

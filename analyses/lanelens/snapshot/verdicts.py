@@ -40,8 +40,8 @@ def joined_rows(fn: FunctionFacts, analyses: Iterable[Analysis]) -> list[Compari
 
 def outweighed(
     fn: FunctionFacts, analyses: Sequence[Analysis], lenses: Sequence[Lens]
-) -> Iterator[tuple[Lens, Comparison]]:
-    """Of each objection and the first verdict on its pair, the one that is not to be shown."""
+) -> Iterator[tuple[Lens, Comparison, Comparison]]:
+    """For each pair with an objection: the lens and the row that lose, and the row that wins."""
     objections = [(each, each.objection) for each in lenses if each.objection]
     if not objections:
         return
@@ -50,10 +50,14 @@ def outweighed(
     for lens, objection in objections:
         for rival, row in rivals:
             if _is_same_pair(objection, row):
-                yield (rival, row) if _outweighs(objection, row) else (lens, objection)
+                yield (
+                    (rival, row, objection)
+                    if _outweighs(objection, row)
+                    else (lens, objection, row)
+                )
 
 
-def is_doubt_of(problem: Problem, row: Comparison) -> bool:
-    """Whether a finding says what an unknown row does."""
-    is_there = row.verdict == "unknown" and problem.span == row.span
-    return is_there and problem.message.endswith(row.reason)
+def is_settled(problem: Problem, loser: Comparison, winner: Comparison) -> bool:
+    """Whether a finding says that a pair is not proved, which the other analysis has refuted."""
+    is_refuted = (loser.verdict, winner.verdict) == ("unknown", "mismatch")
+    return is_refuted and problem.span == loser.span and problem.message.endswith(loser.reason)

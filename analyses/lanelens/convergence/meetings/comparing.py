@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from lanelens.convergence.meetings.predicates import FALSE, TRUE
-from lanelens.convergence.meetings.terms import Terms
+from lanelens.convergence.meetings.terms import MOST_CHOICES, Terms
 from lanelens.ir.types import IntType, Type
 from lanelens.semantics.integers import ICmp
 
 _DEEPEST_CHOICE = 3
-_MOST_CHOICES = 16
 
 
 class Comparer:
@@ -41,7 +40,7 @@ class Comparer:
             return predicates.negation(self._test(predicate, right, self._number(first + 1), depth))
         if second is not None:
             gates = terms.gates.get(left, {})
-            if depth and 0 < len(gates) <= _MOST_CHOICES:
+            if depth and 0 < len(gates) <= MOST_CHOICES:
                 return predicates.any_of(
                     predicates.both(gate, self._test(predicate, value, right, depth - 1))
                     for value, gate in gates.items()

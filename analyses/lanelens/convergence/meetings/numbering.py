@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lanelens.convergence.meetings.comparing import Comparer
 from lanelens.convergence.meetings.predicates import FALSE, TRUE
-from lanelens.convergence.meetings.terms import Terms
+from lanelens.convergence.meetings.terms import MOST_CHOICES, Terms
 from lanelens.convergence.meetings.uniform import Uniform
 from lanelens.convergence.operations import Role
 from lanelens.convergence.threads.kernel import Kernel, Loop, Node, Op, Segment, Space
@@ -230,18 +230,29 @@ class Numbering:
         return Comparer(self._terms, of, lambda term: self._atom(term, node))
 
     def _folded(self, node: Node, operands: list[int]) -> int | None:
-        """Of constants, or the extension of a truth, which is a choice between two."""
-        terms, compute = self._terms, node.detail
+        """Of constants, or of a choice between constants. The extension of a truth is one."""
+        terms, predicates = self._terms, self._predicates
         if node.op is not Op.COMPUTE or not isinstance(node.type, IntType):
             return None
+        first, *others = operands
+        choices = terms.gates.get(first, {first: TRUE})
         if opcode(node) in ("zext", "sext") and node.operands[0].type == I1:
-            holds = terms.truth(operands[0])
-            arms = ((holds, compute(1)), (self._predicates.negation(holds), 0))
-            return terms.gated((gate, terms.constant(node.type, value)) for gate, value in arms)
-        if not all(each in terms.constants for each in operands):
+            holds = terms.truth(first)
+            choices = {
+                terms.constant(I1, 1): holds,
+                terms.constant(I1, 0): predicates.negation(holds),
+            }
+        if len(choices) > MOST_CHOICES or not all(
+            e in terms.constants for e in (*choices, *others)
+        ):
             return None
-        value = compute(*(terms.constants[each] for each in operands))
-        return None if value is None else terms.constant(node.type, int(value))
+        results = []
+        for choice, gate in choices.items():
+            value = node.detail(*(terms.constants[each] for each in (choice, *others)))
+            if value is None:
+                return None
+            results.append((gate, terms.constant(node.type, int(value))))
+        return terms.gated(results, is_truth=node.type == I1)
 
     def _value(self, node: Node, operands: list[int], memory: int, predicate: int) -> int:
         terms, instruction, segment = self._terms, node.instruction, node.segment

@@ -5,6 +5,9 @@ from collections.abc import Hashable, Iterable
 from lanelens.convergence.meetings.predicates import FALSE, TRUE, Predicates
 from lanelens.ir.types import I1, Type
 
+MOST_CHOICES = 16
+"""A choice between more values is not looked into."""
+
 
 class Terms:
     """A term in loops is a function of their iteration counts. Its depth is that of the innermost
@@ -55,9 +58,13 @@ class Terms:
     def gated(self, choices: Iterable[tuple[int, int]], *, is_truth: bool = False) -> int:
         """The value whose predicate holds. No two of them do."""
         predicates, by_value = self.predicates, dict[int, list[int]]()
-        for predicate, value in choices:
-            if predicate != FALSE:
-                by_value.setdefault(value, []).append(predicate)
+        live = [each for each in choices if each[0] != FALSE]
+        for predicate, value in live:
+            inner = self._within(predicate, value)
+            # A lone choice keeps its term, so that it is the same above and below a branch.
+            is_opened = len(inner) == 1 or (inner and len(live) > 1)
+            for gate, each in inner if is_opened else [(predicate, value)]:
+                by_value.setdefault(each, []).append(gate)
         if len(by_value) == 1:
             return next(iter(by_value))
         gates = {value: predicates.any_of(by_value[value]) for value in sorted(by_value)}
@@ -68,3 +75,9 @@ class Terms:
         operands = (each for value in gates for each in (self.of_truth(gates[value]), value))
         self.gates[term := self.make("gated", operands)] = gates
         return term
+
+    def _within(self, predicate: int, term: int) -> list[tuple[int, int]]:
+        """What a choice can be where a predicate holds. Nothing for other terms."""
+        gates = self.gates.get(term, {})
+        narrowed = ((self.predicates.both(predicate, gate), value) for value, gate in gates.items())
+        return [each for each in narrowed if each[0] != FALSE] if len(gates) <= MOST_CHOICES else []
