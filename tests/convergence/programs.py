@@ -12,6 +12,7 @@ SYNCS = {
     "sum": "call i32 @sum(i32 1)",
 }
 _MASKS = [-1, -1, -1, -1, 0xFFFF, ("shl", 0xFFFF, ("and", "%id", 16))]
+_TOKEN = "call token @llvm.experimental.convergence."
 _VARIABLES = ["a", "b"]
 
 
@@ -64,9 +65,10 @@ def statements(rng, syncs, depth=3, *, in_loop=False, may_call=True):
     return found
 
 
-def kernel(name, body):
+def kernel(name, body, *, has_tokens=False):
+    """With tokens, a call takes that of the loop that it is written in, also before a `break`."""
     helpers = []
-    own = _Writer(name, helpers).function(body)
+    own = _Writer(name, helpers, has_tokens).function(body)
     header = f'define ptx_kernel void @{name}({_PARAMETERS}) convergent "nvvm.reqntid"="64"'
     return "".join([f"{header} {own}", *helpers])
 
@@ -75,11 +77,17 @@ _PARAMETERS = "ptr noalias %in, ptr noalias %out, i32 %n, i32 %m"
 
 
 class _Writer:
-    def __init__(self, name, helpers):
+    def __init__(self, name, helpers, has_tokens):
+        self._has_tokens = has_tokens
         self._name, self._helpers, self._numbers = name, helpers, count()
         self._lines, self._slots, self._loops = [], list(_VARIABLES), []
 
+    def _bundle(self):
+        token = f"%{self._loops[-1]}.token" if self._loops else "%token"
+        return f' [ "convergencectrl"(token {token}) ]' if self._has_tokens else ""
+
     def function(self, body):
+        self._lines += [f"%token = {_TOKEN}entry()"] * self._has_tokens
         self._lines += [f"store i32 0, ptr %{each}" for each in _VARIABLES]
         self._body(body)
         slots = [f"%{each} = alloca i32" for each in self._slots]
@@ -112,7 +120,8 @@ class _Writer:
         add = self._lines.append
         match statement:
             case ("sync", kind, mask):
-                add(SYNCS[kind].format(self._value(mask)).replace("call i32", f"%{at} = call i32"))
+                call = SYNCS[kind].format(self._value(mask)) + self._bundle()
+                add(call.replace("call i32", f"%{at} = call i32"))
             case ("set", variable, value):
                 add(f"store i32 {self._value(value)}, ptr %{variable}")
             case ("store", value):
@@ -129,6 +138,7 @@ class _Writer:
                 self._slots.append(at)
                 limit = self._value(end)
                 add(f"store i32 {start}, ptr %{at}\nbr label %{at}.test\n{at}.test:")
+                self._lines += [f"%{at}.token = {_TOKEN}loop(){self._bundle()}"] * self._has_tokens
                 add(f"br i1 {self._value(('slt', at, limit))}, label %{at}.body, label %{at}.break")
                 add(f"{at}.body:")
                 self._loops.append(at)
@@ -138,11 +148,12 @@ class _Writer:
                 add(f"store i32 {self._value(('add', at, step))}, ptr %{at}")
                 add(f"br label %{at}.test\n{at}.break:")
             case ("call", argument, body):
-                name, text = f"{self._name}.{at}", _Writer("", []).function(body)
+                name, text = f"{self._name}.{at}", _Writer("", [], self._has_tokens).function(body)
                 self._helpers.append(
                     f"define internal void @{name}({_PARAMETERS}) convergent {text}"
                 )
-                add(f"call void @{name}(ptr %in, ptr %out, i32 {self._value(argument)}, i32 %m)")
+                given = f"ptr %in, ptr %out, i32 {self._value(argument)}, i32 %m"
+                add(f"call void @{name}({given}){self._bundle()}")
             case (jump,):
                 add(
                     f"br label %{'end' if jump == 'return' else f'{self._loops[-1]}.{jump}'}\n{at}:"

@@ -1,6 +1,6 @@
 """Runs every thread of a generated kernel on its own, with none of the product's machine."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from lanelens.convergence.instances import advance
 from lanelens.ir.instructions import Call, Phi
@@ -22,7 +22,7 @@ def traces(fn, n, m, memory):
 
 
 def _call(fn, arguments, context, thread, memory, events):
-    function, slots = fn.function, {}
+    function, slots, rounds = fn.function, {}, Counter()
     values = dict(zip(function.arguments, arguments, strict=True))
     block, previous, iterations = function.blocks[0], None, ()
 
@@ -39,7 +39,12 @@ def _call(fn, arguments, context, thread, memory, events):
                 [read(operand) for operand in each.operands],
                 (context, each, iterations),
             )
-            if each.opcode == "alloca":
+            if isinstance(each, Call) and each.bundles:
+                instance = each, read(each.bundles[0].operands[0])
+            if isinstance(each, Call) and "convergence" in each.callee_name:
+                rounds[instance] += 1
+                values[each] = (instance, rounds[instance]) if each.bundles else context
+            elif each.opcode == "alloca":
                 values[each] = (each, 0)
             elif each.opcode == "store":
                 slots[given[1]] = given[0]

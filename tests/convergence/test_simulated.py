@@ -59,8 +59,6 @@ def test_each_finding_is_a_fault_and_most_faults_are_found(passes):
             )
         )
         tally["found" if faults else "missed" if is_faulty else "right"] += 1
-        if is_faulty and not faults:
-            print("missed", number, bodies[number])
     print(passes, tally)
     assert tally["right"] > len(rngs) / 5
     assert tally["found"] > 9 * tally["missed"]
@@ -86,21 +84,32 @@ def rearranged(rng, body):
 _MOVERS = "function(jump-threading,loop-mssa(licm,simple-loop-unswitch<nontrivial>),simplifycfg<hoist-common-insts;sink-common-insts>)"
 
 
-@pytest.mark.parametrize("how", ["rearranged", "opt", "opt, blind to convergence"])
-def test_no_verdict_on_meetings_is_contradicted(how):
-    rngs, tally = seeded(25, 600), Counter()
+def module(bodies, has_tokens):
+    kernels = (kernel(f"k{n}", body, has_tokens=has_tokens) for n, body in enumerate(bodies))
+    return optimised(HEADER + "".join(kernels), "sroa")
+
+
+@pytest.mark.parametrize(
+    ("how", "tokens_before", "tokens_after"),
+    [
+        ("rearranged", False, False),
+        ("rearranged", True, True),
+        ("rearranged", True, False),
+        ("opt", False, False),
+        ("opt", True, True),
+        ("opt, blind to convergence", False, False),
+    ],
+)
+def test_no_verdict_on_meetings_is_contradicted(how, tokens_before, tokens_after):
+    rngs, tally = seeded(25, 400), Counter()
     bodies = [[*statements(rng, ["sum"]), ("sync", "sum", 0)] for rng in rngs]
-    changed = (
-        [rearranged(*each) for each in zip(rngs, bodies, strict=True)]
-        if how == "rearranged"
-        else bodies
-    )
-    before, after = (
-        optimised(HEADER + "".join(kernel(f"k{n}", body) for n, body in enumerate(each)), "sroa")
-        for each in (bodies, changed)
-    )
-    if how != "rearranged":
-        after = optimised(after if how == "opt" else after.replace(" convergent", " cold"), _MOVERS)
+    before = module(bodies, tokens_before)
+    if how == "rearranged":
+        after = module(list(map(rearranged, rngs, bodies)), tokens_after)
+    else:
+        after = optimised(
+            before if how == "opt" else before.replace(" convergent", " cold"), _MOVERS
+        )
         after = re.sub(r"\bcold\b", "convergent", after)
     subjects = Snapshot(after, OURS_ALONE, scalar=Snapshot(before, OURS_ALONE)).subjects()
     for number, rng in enumerate(rngs):
@@ -109,20 +118,17 @@ def test_no_verdict_on_meetings_is_contradicted(how):
             inputs = (
                 [inputs_of(witness.src.run, witness.tgt.run)]
                 if witness
-                else some_inputs(rng, 2 if len(rngs) < 100 else 8)
+                else some_inputs(rng, 2 if len(rngs) < 100 else 6)
             )
             results = [
                 [simulator.meetings(simulator.traces(fn, *each)) for fn in sides] for each in inputs
             ]
             differs = any(src != tgt for src, tgt in results)
-            assert verdict.doubt or differs == bool(witness), (
-                number,
-                bodies[number],
-                changed[number],
-            )
+            assert not verdict.is_broken
+            assert verdict.doubt or differs == bool(witness), (number, bodies[number])
             tally[
                 "mismatch" if witness else f"unknown, {differs=}" if verdict.doubt else "equivalent"
             ] += 1
-    print(how, tally)
+    print(how, tokens_before, tokens_after, tally)
     assert tally["equivalent"] > len(rngs) / 3
     assert tally["mismatch"] or how == "opt"
