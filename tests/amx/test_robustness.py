@@ -13,7 +13,7 @@ from lanelens.core.dot import write_dot
 from support.cases import CASES, EXAMPLES
 
 ROUNDS = int(os.environ.get("LANELENS_AMX_DAMAGES", "8"))
-FILES = sorted([*(CASES / "amx").glob("*.ll"), *(EXAMPLES / "amx").glob("*.ll")])
+FILES = sorted([*CASES.glob("amx*/*.ll"), *(EXAMPLES / "amx").glob("*.ll")])
 TOKEN = re.compile(r"[%@][-\w.]+|-?\b\d+\b|\b(?:i\d+|ptr|x86_amx|zeroinitializer)\b|<\d+ x \w+>")
 ODD = {
     "value": ["undef", "poison", "null", "0", "-1", "2000000000", "zeroinitializer", "true"],

@@ -83,3 +83,9 @@ def test_main_starts_without_a_configuration():
     assert found(module("zero(0)", name="other")) == []
     assert found(module("configure(@right)\nzero(0)", RIGHT, name="main")) == []
     assert found(module("call void @opaque()\nzero(0)", name="main")) == []
+
+
+def test_so_do_its_helpers():
+    text = function("zero(0)", "helper", arguments="") + function("call void @helper()", "main")
+    text += "declare void @llvm.x86.tilezero(i8)"
+    only(text, "tile-unconfigured", "in @helper, as called here", "before @main")

@@ -12,7 +12,14 @@ from lanelens.ir.spelling import usual_spelling
 _TILE = re.compile(r"@llvm\.x86\.(?:(?:ld|st)?tile|tdp|tcmm|tcvtrow|tmmul)")
 _SIGNS = tuple(
     PREFIX + name
-    for name in ("ldtilecfg", "tilerelease", "tileloadd64.internal", "tilestored64.internal")
+    for name in (
+        "ldtilecfg",
+        "tilerelease",
+        "tileloadd64.internal",
+        "tilestored64.internal",
+        "tileloadd64",
+        "tilezero",
+    )
 )
 """A caller can tell a callee nothing new unless the module declares one of these."""
 

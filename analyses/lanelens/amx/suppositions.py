@@ -110,16 +110,16 @@ def _only_configuration(fn: FunctionFacts, patches: Patches | None) -> Configura
 def condition(trace: Trace, step: Step) -> tuple[str, Sequence[Note]]:
     """What a fault at a step of such a trace rests on, as a clause and as places."""
     said, notes, unit = [], [], step.unit
+    loaded = unit.configuration
+    if isinstance(loaded, Released) and loaded.is_initial:
+        said.append("if nothing configures the tiles before @main")
+    elif isinstance(loaded, Configuration) and loaded.loaded_by - {s.site for s in trace.steps}:
+        said.append("if the module's only configuration is the one in force")
+        notes += [e.note("the configuration is loaded here") for e in in_order(loaded.loaded_by)]
     if unit.doubt:
         callee = getattr(unit.doubt.instruction, "callee_name", None) or "the indirect call"
         said.append(f"if {callee} leaves the configuration alone")
         notes.append(unit.doubt.note("this call is assumed to leave the configuration alone"))
-    elif isinstance(unit.configuration, Released) and unit.configuration.is_initial:
-        said.append("if nothing configures the tiles before @main")
-    elif trace.path is None and isinstance(unit.configuration, Configuration):
-        said.append("if the module's only configuration is the one in force")
-        loads = in_order(unit.configuration.loaded_by)
-        notes += [each.note("the configuration is loaded here") for each in loads]
     if path := trace.path:
         decisions = [each for each in path.decisions if each.time <= step.time]
         inputs = dict.fromkeys(name for each in decisions for name in sorted(each.inputs))
@@ -128,7 +128,9 @@ def condition(trace: Trace, step: Step) -> tuple[str, Sequence[Note]]:
         sites = [*dict.fromkeys(each.site for each in decisions)][-_MOST_DECISIONS_NOTED:]
         notes += [each.note("the path is decided here") for each in sites]
         said += _round(trace, step)
-    return ", ".join(said) or "on one path", notes
+    return ", ".join(said) or (
+        "on one path" if path else "if unknown calls leave the tiles alone"
+    ), notes
 
 
 def _round(trace: Trace, step: Step) -> list[str]:
