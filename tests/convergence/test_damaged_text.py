@@ -10,7 +10,8 @@ from lanelens.core.analysis import GraphRequest, RequestError
 from lanelens.core.dot import write_dot
 from support.cases import CASES, EXAMPLES
 
-FILES = sorted([*(CASES / "convergence").glob("*.ll"), *(EXAMPLES / "convergence").glob("*.ll")])
+FOLDERS = CASES / "convergence", CASES / "gpu", EXAMPLES / "convergence"
+FILES = sorted(path for folder in FOLDERS for path in folder.glob("*.ll"))
 
 
 def mutated(rng, text):

@@ -62,6 +62,12 @@ def test_a_barrier_in_a_comment_is_none():
     assert rules(kernel(assembly("// bar.sync 0;"))) == []
 
 
+def test_a_misplaced_phi_is_left_to_llvm():
+    body = "%x = add i32 %id, 1\n%y = phi i32 [%id, %0]\n"
+    body += 'call void asm sideeffect "bar.warp.sync $0;", "r"(i32 %y)'
+    assert {each.partition("/")[0] for each in rules(kernel(body))} == {"llvm"}
+
+
 def test_the_lens_of_a_finding_opens_the_graph_on_its_two_threads():
     subject = Snapshot(kernel(BARRIER))
     [lens] = assists.lenses(subject)

@@ -1,6 +1,7 @@
 """Builds a `Kernel`: inlines the helpers, and says what each instruction does to a thread."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from lanelens.convergence.operations import BUNDLE_TAG, Role, operations, possibly_convergent
 from lanelens.convergence.threads import folding
@@ -40,7 +41,12 @@ _FOLDED = BINARY | CASTS | {"icmp", "fcmp", "fneg"}
 
 def is_runnable(fn: FunctionFacts) -> bool:
     function = fn.function
-    return function.cfg.is_complete and not function.has_errors and not function.has_type_conflict
+    if not function.cfg.is_complete or function.has_errors or function.has_type_conflict:
+        return False
+    return not any(
+        isinstance(each, Phi) and each.block is above.block and not isinstance(above, Phi)
+        for above, each in pairwise(function.instructions)
+    )
 
 
 def kernel_of(fn: FunctionFacts) -> Kernel | None:
