@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { Builds } from "./commands/builds";
 import { Comparisons } from "./commands/comparisons";
 import { openExample, openWalkthrough } from "./commands/examples";
 import { Pages } from "./commands/pages";
@@ -9,7 +10,7 @@ import { messageOf } from "./errors";
 import { newFrame, VIEW_TYPE } from "./graph/frame";
 import type { Choices } from "./graph/messages";
 import { GraphPanel } from "./graph/panel";
-import type { Place, ReportName } from "./protocol";
+import type { Change, Place, ReportName } from "./protocol";
 import { Server } from "./server/server";
 import { Setup } from "./server/setup";
 import { showStatus } from "./server/status";
@@ -38,6 +39,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const pages = new Pages();
   const reports = new Reports(server, pages);
   const comparisons = new Comparisons(server, pages);
+  const builds = new Builds(server, context.workspaceState);
   let panel: GraphPanel | undefined;
 
   const openPanel = (frame: vscode.WebviewPanel) =>
@@ -76,6 +78,11 @@ export function activate(context: vscode.ExtensionContext): void {
     showTilePlan: () => report("tiles"),
     measureRegisters: () => report("registers"),
     measureRegistersForGpu: async () => reports.measureForGpu(await findTarget(server)),
+    validateVectorization: () => builds.validate(),
+    validateWithFlags: () => builds.validate(true),
+    openChange: (change: Change) => builds.openChange(change),
+    runOpt: () => builds.runPass(),
+    goToSource: () => builds.goToSource(),
     openExample: (name?: string) => openExample(context.asAbsolutePath("dist/examples"), name),
     openWalkthrough: () => openWalkthrough(context.extension.id),
     installServer: () => server.install(),
@@ -85,6 +92,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     pages,
+    builds,
     showStatus(server),
     vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
       deserializeWebviewPanel: restorePanel,

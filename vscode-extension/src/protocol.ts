@@ -1,6 +1,6 @@
 /** The server's commands, as docs/protocol.md gives them. */
 
-import type { Position, Range, WorkspaceEdit } from "vscode-languageclient";
+import type { Location, Position, Range, WorkspaceEdit } from "vscode-languageclient";
 
 export const LANGUAGES = ["llvm", "llvm-ir"];
 export const SCHEMES = ["file", "untitled"];
@@ -52,6 +52,14 @@ export interface Comparison {
   witness: object | null;
 }
 
+export interface Change extends Comparison {
+  pass: string;
+  location: Location;
+  changed: Location[];
+  before: string;
+  after: string;
+}
+
 export interface Report {
   title: string;
   markdown: string;
@@ -73,5 +81,8 @@ export interface Commands extends Record<ReportName, [Place & { cpu?: string }, 
   graphKinds: [Place | { uri: string; function: string }, GraphKinds];
   pair: [{ uri: string; scalar: string | null }, null];
   compare: [{ uri: string }, Comparison[]];
+  validate: [{ uri: string; flags?: string }, { summary: string; rows: Change[] } | null];
+  runPass: [{ uri: string; passes: string }, { uri: string }];
+  source: [Place, Location];
   status: [object, Versions];
 }

@@ -15,6 +15,7 @@ from lanelens.ir.names import plain
 from lanelens.llvm.client import llvm_version
 from lanelens.snapshot import assists
 from lanelens.snapshot.registry import GRAPHS, REPORTS
+from lanelens_server.lsp import builds
 from lanelens_server.lsp.arguments import Arguments
 from lanelens_server.lsp.progress import Progress
 from lanelens_server.lsp.protocol import converter
@@ -38,6 +39,9 @@ def register(server: Server) -> None:
         "lanelens.apply": _apply,
         "lanelens.show": _show,
         "lanelens.status": _status,
+        "lanelens.validate": builds.validate,
+        "lanelens.runPass": builds.run_pass,
+        "lanelens.source": builds.source,
         **{f"lanelens.{name}": partial(_report, name) for name in REPORTS},
     }
     server.protocol.fm.commands.update(commands)  # pygls announces these; `execute` runs them.
