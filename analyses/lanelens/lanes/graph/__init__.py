@@ -2,7 +2,7 @@
 
 **Lanes.** A value is a tuple of nodes: one for a scalar, one per element for a vector, and one per
 leaf for an aggregate, in order. `graph.lanes(value)` gives it. A node is one scalar operation and
-knows the instruction and lane that it came from. `nodes.py` lists the operations.
+knows the instruction and lane that it came from. `nodes.py` lists the kinds.
 
 **Bypassed instructions.** Shuffles, inserts and extracts at constant indices, and casts that change
 nothing, make no node: their lanes are the very nodes that they pick. `graph.routes` keeps the step
@@ -20,20 +20,22 @@ orders the accesses that can touch the same bytes.
 those are the only nodes on a cycle.
 
 **What is not modelled** is a `call` or `opaque` node over all its operands' lanes, so a graph
-exists for any function, half typed or not. A scalable vector, or one past `MAX_LANES`, is a single
-node of the vector's type. `graph.flaw` is set if the function cannot be valid IR.
+exists for any function, half typed or not. A vector past `MAX_LANES` is a single node of the
+vector's type, and so is a scalable one unless the graph is built for one `vscale`.
+`graph.flaw` is set if the function cannot be valid IR.
 """
 
 from lanelens.lanes.graph.build import lane_graph
 from lanelens.lanes.graph.dependences import MemoryEdge, memory_edges
 from lanelens.lanes.graph.formula import Formulas
-from lanelens.lanes.graph.nodes import MAX_LANES, Access, Address, LaneGraph, Lanes, Node
+from lanelens.lanes.graph.nodes import MAX_LANES, Access, Address, Kind, LaneGraph, Lanes, Node
 
 __all__ = [
     "MAX_LANES",
     "Access",
     "Address",
     "Formulas",
+    "Kind",
     "LaneGraph",
     "Lanes",
     "MemoryEdge",

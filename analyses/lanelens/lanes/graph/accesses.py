@@ -12,12 +12,12 @@ from lanelens.lanes.graph.builder import (
     members,
     require,
 )
-from lanelens.lanes.graph.nodes import Access, Address, Lanes, Node
-from lanelens.lanes.graph.promises import of_metadata
+from lanelens.lanes.graph.nodes import Access, Address, Kind, Lanes, Node
+from lanelens.semantics.promises import of_metadata
 
 
 def access(
-    b: Builder, pointer: Node, of: Type, place: Access, lane: int | None, *rest: Node, op: str
+    b: Builder, pointer: Node, of: Type, place: Access, lane: int | None, *rest: Node, op: Kind
 ) -> Node:
     require(isinstance(pointer.type, PointerType))
     node = b.add(op, of, (pointer, *rest), lane, place)
@@ -34,8 +34,10 @@ def expand(b: Builder, instruction: MemoryAccess) -> Lanes:
     shape = b.split_shape(of)
     require(isinstance(instruction.pointer.type, PointerType))
     [pointer] = b.split(instruction.pointer)
-    align = instruction.align or b.layout.abi_align(of) or 1
+    least = VectorType(of.count, of.element) if isinstance(of, VectorType) else of
+    align = instruction.align or b.layout.abi_align(least) or 1
     require(align & (align - 1) == 0)
+    of = b.fixed(of)
     whole = _packed(b, of)
     places = _places(b, whole or of, align)
     numbers = b.numbering(whole or of)
@@ -43,10 +45,10 @@ def expand(b: Builder, instruction: MemoryAccess) -> Lanes:
         values = b.operand(instruction.operands[0])
         values = b.regroup(values, whole) if whole else values
         for value, place, lane in zip(values, places, numbers, strict=True):
-            access(b, pointer, VOID, place, lane, value, op="store")
+            access(b, pointer, VOID, place, lane, value, op=Kind.STORE)
         return ()
     lanes = tuple(
-        access(b, pointer, each, place, lane, op="load")
+        access(b, pointer, each, place, lane, op=Kind.LOAD)
         for each, place, lane in zip((whole,) if whole else shape, places, numbers, strict=True)
     )
     lanes = b.regroup(lanes, of) if whole else lanes

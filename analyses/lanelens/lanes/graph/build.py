@@ -1,6 +1,6 @@
 """Turns a function into its lane graph, an instruction at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from lanelens.core.facts import FunctionFacts
@@ -20,17 +20,18 @@ from lanelens.ir.keywords import BINARY, CASTS
 from lanelens.ir.layout import DataLayout
 from lanelens.ir.types import I1, VOID, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.ir.values import Aggregate, InlineAsm, IntConstant
-from lanelens.lanes.graph import accesses, intrinsics, promises
+from lanelens.lanes.graph import accesses, intrinsics
 from lanelens.lanes.graph.builder import (
-    PURE,
     Builder,
     IllTypedError,
     UnmodelledError,
     members,
     require,
 )
-from lanelens.lanes.graph.effects import effects_of
-from lanelens.lanes.graph.nodes import Effects, LaneGraph, Lanes, Node, Route, Slot
+from lanelens.lanes.graph.nodes import Kind, LaneGraph, Lanes, Node, Route, Slot
+from lanelens.semantics import annotations, promises
+from lanelens.semantics.calls import PURE, Effects, call_model
+from lanelens.semantics.folding import of_opcode
 
 _CAST_KINDS: dict[str, tuple[type[Type], type[Type]]] = {
     **dict.fromkeys(["trunc", "zext", "sext"], (IntType, IntType)),
@@ -43,6 +44,7 @@ _CAST_KINDS: dict[str, tuple[type[Type], type[Type]]] = {
 }
 _MOVES = ("extractelement", "insertelement", "shufflevector", "extractvalue", "insertvalue")
 _PURE = BINARY | CASTS | {*_MOVES, "icmp", "fcmp", "fneg", "select", "getelementptr"}
+_KINDS = {each.value: each for each in Kind}
 _OUT_OF_RANGE = "the index is out of range"
 
 
@@ -55,13 +57,15 @@ def _build(fn: FunctionFacts) -> LaneGraph:
     return build(fn, layout_of(fn.scope))
 
 
-def build(fn: FunctionFacts, layout: DataLayout) -> LaneGraph:
-    b, function = Builder(fn, layout), fn.function
+def build(fn: FunctionFacts, layout: DataLayout, vscale: int | None = None) -> LaneGraph:
+    b, function = Builder(fn, layout, vscale), fn.function
     graph = b.graph
     for argument in function.arguments:
         said = promises.of_attributes(argument.attributes)
         rows = zip(b.shape(argument.type), b.numbering(argument.type), strict=True)
-        lanes = graph.values[argument] = tuple(b.leaf("argument", t, argument, n) for t, n in rows)
+        lanes = graph.values[argument] = tuple(
+            b.leaf(Kind.ARGUMENT, t, argument, n) for t, n in rows
+        )
         for node in lanes:
             node.promises = said
     for block in dict.fromkeys([*function.cfg.reverse_post_order, *function.blocks]):
@@ -70,6 +74,8 @@ def build(fn: FunctionFacts, layout: DataLayout) -> LaneGraph:
             b.instruction = instruction
             b.made = graph.made[instruction] = []
             graph.values[instruction] = _lanes(b, instruction)
+            if instruction.metadata or isinstance(instruction, Call):
+                _claim(b, instruction)
             nodes += b.made
     for phi in fn.instructions(Phi):
         _connect(b, phi)
@@ -80,10 +86,14 @@ def _lanes(b: Builder, instruction: Instruction) -> Lanes:
     expander = _EXPANDERS.get(instruction.opcode)
     if b.is_full():
         b.graph.is_truncated = True
-        return (b.add("opaque", instruction.type, (), None, Effects()),)
+        return (b.add(Kind.OPAQUE, instruction.type, (), None, Effects()),)
     try:
         if expander is None:
             require(instruction.opcode != INVALID)
+            raise UnmodelledError
+        if instruction.flags and instruction.flags.difference(
+            annotations.FLAGS.get(instruction.opcode, ())
+        ):
             raise UnmodelledError
         lanes = expander(b, instruction)
         shape = b.shape(instruction.type)
@@ -95,57 +105,56 @@ def _lanes(b: Builder, instruction: Instruction) -> Lanes:
     else:
         return lanes
     for abandoned in b.made:
-        abandoned.op, abandoned.detail, abandoned.address = "opaque", PURE, None
+        abandoned.op, abandoned.detail, abandoned.address = Kind.OPAQUE, PURE, None
     b.made.clear()
     b.graph.routes.pop(instruction, None)
     return _whole(b, instruction)
 
 
 def _whole(b: Builder, instruction: Instruction) -> Lanes:
-    used = list(instruction.used_values())
-    op, effects = "opaque", PURE if instruction.opcode in _PURE else Effects()
     if isinstance(instruction, Call):
-        op, effects = "call", effects_of(b.fn.scope, instruction)
-        if instruction.callee_name or isinstance(instruction.callee.value, InlineAsm):
-            del used[0]
-    args = tuple(node for each in used for node in b.operand(each))
-    node = b.add(op, instruction.type, args, None, effects, instruction.flags)
+        model, callee = call_model(b.fn, instruction), instruction.callee
+        op, effects, said = Kind.CALL, model.effects, model.result_promises
+        is_named = instruction.callee_name or isinstance(callee.value, InlineAsm)
+        columns = [() if is_named else b.operand(callee)]
+        for at, each in enumerate(instruction.operands):
+            columns.append(intrinsics.passed(b, b.operand(each), model.parameter_promises(at)))
+        columns += [b.operand(each) for bundle in instruction.bundles for each in bundle.operands]
+    else:
+        op, effects = Kind.OPAQUE, PURE if instruction.opcode in _PURE else Effects()
+        columns = [b.operand(each) for each in instruction.operands]
+        said = promises.of_metadata(b.fn.scope, instruction) if instruction.metadata else ()
+    args, flags = tuple(node for column in columns for node in column), instruction.flags
+    node = b.add(op, instruction.type, args, None, effects, flags)
     lanes: Lanes = (node,)
     if (shape := b.shape(instruction.type)) != (instruction.type,):
-        lanes = tuple(b.add("result", of, (node,), lane) for lane, of in enumerate(shape))
+        lanes = tuple(b.add(Kind.RESULT, t, (node,), n, None, flags) for n, t in enumerate(shape))
+    for lane in lanes:
+        lane.promises = said
+    return lanes
+
+
+def _claim(b: Builder, instruction: Instruction) -> None:
+    claims: tuple[Hashable, ...] = promises.metadata_claims(b.fn.scope, instruction)
     if isinstance(instruction, Call):
-        _promise(b, instruction, lanes)
-        callee = b.fn.scope.signature(instruction.callee_name) if instruction.callee_name else None
-        declared = promises.of_attributes(callee.result_attributes) if callee else ()
-        for each in lanes:
-            each.promises += declared
-    return lanes
-
-
-def _promise(b: Builder, call: Call, lanes: Lanes) -> None:
-    said = promises.of_attributes(call.result_attributes)
-    if call.metadata:
-        said = promises.of_metadata(b.fn.scope, call) + said
-    for node in lanes if said else ():
-        if node.instruction is not call:
-            raise UnmodelledError  # The lane is passed through, and other users see it too.
-        node.promises = said
-
-
-def _call(b: Builder, call: Call) -> Lanes:
-    lanes = intrinsics.expand(b, call)
-    _promise(b, call, lanes)
-    return lanes
+        claims += tuple(sorted(call_model(b.fn, instruction).claims, key=str))
+    if claims:
+        if not b.made:
+            b.add(Kind.CHECK, VOID, b.graph.values[instruction])
+        for node in b.made:
+            node.claims = claims
 
 
 def _lanewise(b: Builder, instruction: Instruction, *columns: Lanes, detail: Any = None) -> Lanes:
-    op, flags, of = instruction.opcode, instruction.flags, instruction.type
-    if isinstance(of, IntType | FloatType) and len(columns[-1]) == 1:
-        return (b.add(op, of, tuple([each[0] for each in columns]), None, detail, flags),)
+    flags, of = instruction.flags, instruction.type
     shape = b.split_shape(of)
     require(all(len(column) == len(shape) for column in columns))
+    kind, source = of_opcode(instruction.opcode), columns[0][0].type
+    op = b.operation(kind, source, shape[0], detail) if kind else _KINDS[instruction.opcode]
+    if shape[0] is of:
+        return (b.add(op, of, tuple([each[0] for each in columns]), None, None, flags),)
     rows = zip(shape, zip(*columns, strict=True), b.numbering(of), strict=True)
-    return tuple([b.add(op, each, row, lane, detail, flags) for each, row, lane in rows])
+    return tuple([b.add(op, each, row, lane, None, flags) for each, row, lane in rows])
 
 
 def _arithmetic(b: Builder, instruction: Instruction) -> Lanes:
@@ -197,18 +206,18 @@ def _index(b: Builder, instruction: Instruction) -> Node:
 
 def _extractelement(b: Builder, extract: Instruction) -> Lanes:
     index, lanes = _index(b, extract), b.split(extract.operands[0])
-    if index.op != "constant":
-        return (b.add("extract", extract.type, (index, *lanes)),)
+    if index.op is not Kind.CONSTANT:
+        return (b.add(Kind.EXTRACT, extract.type, (index, *lanes)),)
     return b.route([Route(0, index.detail) if index.detail < len(lanes) else None], _OUT_OF_RANGE)
 
 
 def _insertelement(b: Builder, insert: Instruction) -> Lanes:
     index, lanes = _index(b, insert), b.split(insert.operands[0])
     require(insert.operands[1].type == insert.type.scalar)
-    if index.op != "constant":
+    if index.op is not Kind.CONSTANT:
         [new] = b.split(insert.operands[1])
         return tuple(
-            b.add("insert", old.type, (index, old, new), lane, len(lanes))
+            b.add(Kind.INSERT, old.type, (index, old, new), lane, len(lanes))
             for lane, old in enumerate(lanes)
         )
     if index.detail >= len(lanes):
@@ -231,8 +240,10 @@ def _shufflevector(b: Builder, shuffle: Instruction) -> Lanes:
             b.graph.routes[shuffle] = tuple([both[each] for each in picks])
             return tuple([lanes[each] for each in picks])
     for element in b.split(mask):
-        is_chosen = element.op == "constant"
-        require(element.detail < 2 * count if is_chosen else element.op in ("undef", "poison"))
+        is_chosen = element.op is Kind.CONSTANT
+        require(
+            element.detail < 2 * count if is_chosen else element.op in (Kind.UNDEF, Kind.POISON)
+        )
         routes.append(Route(*divmod(element.detail, count)) if is_chosen else None)
     return b.route(routes, "the mask element is poison")
 
@@ -256,26 +267,26 @@ def _getelementptr(b: Builder, address: GetElementPtr) -> Lanes:
 
 
 def _alloca(b: Builder, alloca: Alloca) -> Lanes:
-    size = b.layout.alloc_size(alloca.allocated_type)
+    size = b.layout.alloc_size(b.fixed(alloca.allocated_type))
     if size is None or alloca.flags:
         raise UnmodelledError
     count = b.split(alloca.operands[0]) if alloca.operands else ()
     require(len(count) <= 1)
-    if count and count[0].op == "constant":
+    if count and count[0].op is Kind.CONSTANT:
         size, count = size * count[0].detail, ()
     b.allocas += 1
     slot = Slot(b.allocas, size, alloca.align or b.layout.abi_align(alloca.allocated_type) or 1)
-    return (b.add("alloca", alloca.type, count, None, slot),)
+    return (b.add(Kind.ALLOCA, alloca.type, count, None, slot),)
 
 
 def _phi(b: Builder, phi: Phi) -> Lanes:
     rows = zip(b.shape(phi.type), b.numbering(phi.type), strict=True)
-    return tuple(b.add("phi", of, (), lane, (), phi.flags) for of, lane in rows)
+    return tuple(b.add(Kind.PHI, of, (), lane, (), phi.flags) for of, lane in rows)
 
 
 def _connect(b: Builder, phi: Phi) -> None:
     b.instruction = phi
-    lanes = [node for node in b.graph.values[phi] if node.op == "phi"]
+    lanes = [node for node in b.graph.values[phi] if node.op is Kind.PHI]
     incoming = {
         label.value: column
         for value, label in phi.incoming
@@ -295,7 +306,7 @@ def _terminator(b: Builder, terminator: Instruction) -> Lanes:
         require(isinstance(types[0], IntType) and len(set(types)) == 1)
         require(terminator.opcode == "switch" or types[0] == I1)
     args = tuple(node for each in terminator.operands for node in b.operand(each))
-    node = b.add(terminator.opcode, VOID, args)
+    node = b.add(_KINDS[terminator.opcode], VOID, args)
     if terminator.opcode == "ret":
         node.promises = promises.of_attributes(signature.result_attributes)
     return ()
@@ -316,5 +327,5 @@ _EXPANDERS: dict[str, Callable[[Builder, Any], Lanes]] = {
     "getelementptr": _getelementptr,
     "alloca": _alloca,
     "phi": _phi,
-    "call": _call,
+    "call": intrinsics.expand,
 }

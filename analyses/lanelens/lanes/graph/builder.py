@@ -1,6 +1,6 @@
 """Makes nodes, and the lanes of operands. The expansion of each instruction builds on this."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from lanelens.core.facts import FunctionFacts
@@ -34,15 +34,17 @@ from lanelens.lanes.graph.nodes import (
     MAX_LANES,
     NO_FLAGS,
     Address,
-    Effects,
+    Kind,
     LaneGraph,
     Lanes,
     Node,
+    Op,
     Route,
     Step,
 )
+from lanelens.semantics.calls import PURE
+from lanelens.semantics.operations import Operation, signed
 
-PURE = Effects(frozenset(), frozenset(), returns=True)
 _MAX_BITS = 1 << 16
 _MAX_DEPTH = 32
 _MAX_NODES = 300_000
@@ -68,10 +70,6 @@ def is_lane_type(of: Type) -> bool:
     return isinstance(of, FloatType | PointerType)
 
 
-def signed(value: int, bits: int) -> int:
-    return value - (1 << bits) if value >> (bits - 1) else value
-
-
 def members(of: Type) -> Sequence[Type] | None:
     """The direct members of a fixed vector or an aggregate that is not too long."""
     if isinstance(of, VectorType | ArrayType):
@@ -82,18 +80,20 @@ def members(of: Type) -> Sequence[Type] | None:
 
 
 def address_of(pointer: Node) -> Address:
-    return (pointer.op == "getelementptr" and pointer.address) or Address(pointer)
+    return (pointer.op is Kind.GETELEMENTPTR and pointer.address) or Address(pointer)
 
 
 class Builder:
-    def __init__(self, fn: FunctionFacts, layout: DataLayout) -> None:
+    def __init__(self, fn: FunctionFacts, layout: DataLayout, vscale: int | None) -> None:
         self.fn = fn
         self.layout = layout
-        self.graph = LaneGraph(fn, layout)
+        self.graph = LaneGraph(fn, layout, vscale)
         self.instruction: Instruction | None = None
         self.made: list[Node] = self.graph.leaves
         """Where new nodes go."""
         self.allocas = 0
+        self.passed: dict[Operand, Lanes] = {}
+        """The arguments of the current call, under their attributes."""
         self._shapes: dict[Type, tuple[Type, ...]] = {}
         self._constants: dict[tuple[Type, int | str], Node] = {}
         self._straight: dict[int, tuple[Route, ...]] = {}
@@ -102,7 +102,7 @@ class Builder:
 
     def add(
         self,
-        op: str,
+        op: Op,
         of: Type,
         args: Lanes = (),
         lane: int | None = None,
@@ -116,7 +116,34 @@ class Builder:
         self.made.append(node)
         return node
 
-    def leaf(self, op: str, of: Type, detail: Any = None, lane: int | None = None) -> Node:
+    def apply(
+        self,
+        kind: type[Operation],
+        of: Type,
+        args: Lanes,
+        lane: int | None = None,
+        flags: frozenset[str] = NO_FLAGS,
+        detail: Hashable = None,
+    ) -> Node:
+        """A node of the current instruction that computes."""
+        return self.add(self.operation(kind, args[0].type, of, detail), of, args, lane, None, flags)
+
+    def operation(
+        self, kind: type[Operation], source: Type, of: Type, detail: Hashable
+    ) -> Operation:
+        """Pointers count as their addresses."""
+        if isinstance(source, PointerType):
+            source = IntType(self.layout.pointer_bits(source.address_space))
+        return kind.at(source, of, detail)
+
+    def fixed(self, of: Type) -> Type:
+        """With the length that a scalable vector has, if `vscale` is given."""
+        vscale = self.graph.vscale
+        if vscale and isinstance(of, VectorType) and of.scalable:
+            return VectorType(of.count * vscale, of.element)
+        return of
+
+    def leaf(self, op: Op, of: Type, detail: Any = None, lane: int | None = None) -> Node:
         nodes = self.graph.nodes
         node = Node(len(nodes), op, of, (), detail, None, lane, NO_FLAGS)
         nodes.append(node)
@@ -126,7 +153,7 @@ class Builder:
     def constant(self, of: Type, bits: int) -> Node:
         node = self._constants.get((of, bits))
         if node is None:
-            node = self._constants[of, bits] = self.leaf("constant", of, bits)
+            node = self._constants[of, bits] = self.leaf(Kind.CONSTANT, of, bits)
         return node
 
     def shape(self, of: Type) -> tuple[Type, ...]:
@@ -151,6 +178,8 @@ class Builder:
         return (None,) if len(shape) == 1 and shape[0] == of else range(len(shape))
 
     def operand(self, operand: Operand) -> Lanes:
+        if self.passed and operand in self.passed:
+            return self.passed[operand]
         value, values = operand.value, self.graph.values
         lanes = values.get(value)
         if lanes is not None and (value.type is operand.type or value.type == operand.type):
@@ -191,7 +220,7 @@ class Builder:
         operands = [self.operand(each) for each in instruction.operands]
         of, numbers = instruction.type.scalar, self.numbering(instruction.type)
         return tuple(
-            operands[each[0]][each[1]] if each else self.add("poison", of, (), lane, cause)
+            operands[each[0]][each[1]] if each else self.add(Kind.POISON, of, (), lane, cause)
             for each, lane in zip(taken, numbers, strict=True)
         )
 
@@ -225,12 +254,12 @@ class Builder:
                 piece = lanes[source]
                 if high - low < old.bits:
                     of = new if high - low == new.bits else IntType(high - low)
-                    piece = self.add("slice", of, (piece,), lane, low - source * old.bits)
+                    piece = self.add(Kind.SLICE, of, (piece,), lane, low - source * old.bits)
                 pieces.append(piece)
             if len(pieces) > 1:
-                pieces = [self.add("concat", new, tuple(pieces), lane)]
+                pieces = [self.add(Kind.CONCAT, new, tuple(pieces), lane)]
             elif pieces[0].type != new:
-                pieces = [self.add("bitcast", new, (pieces[0],), lane)]
+                pieces = [self.add(Kind.BITCAST, new, (pieces[0],), lane)]
             result.append(pieces[0])
         return tuple(result)
 
@@ -254,11 +283,11 @@ class Builder:
         base, indices, offset = address_of(pointer)
         if len(indices) > _MAX_MERGED_INDICES:
             base, indices, offset = Address(pointer)
-        stepped: Type = ArrayType(0, source)
+        stepped: Type = ArrayType(0, self.fixed(source))
         for index in row[1:]:
             if not isinstance(index.type, IntType):
                 raise IllTypedError
-            constant = signed(index.detail, index.type.bits) if index.op == "constant" else None
+            constant = signed(index.detail, index.type.bits) if index.op is Kind.CONSTANT else None
             if isinstance(stepped, ArrayType | VectorType):
                 scale = self.layout.alloc_size(stepped.element)
                 is_packed = isinstance(stepped, VectorType)
@@ -277,7 +306,7 @@ class Builder:
             else:
                 offset += scale * constant
         args = (pointer, *variables)
-        node = self.add("getelementptr", pointer.type, args, lane, tuple(steps), flags)
+        node = self.add(Kind.GETELEMENTPTR, pointer.type, args, lane, tuple(steps), flags)
         node.address = Address(base, indices, offset)
         return node
 
@@ -299,9 +328,9 @@ class Builder:
             if is_lane_type(each):
                 leaves.append(each)
                 continue
-            inner = members(each)
+            inner = members(self.fixed(each))
             if inner is None or len(leaves) + len(inner) > MAX_LANES or steps > 4 * MAX_LANES:
-                self.graph.is_truncated |= (of.fixed_lanes or 0) > MAX_LANES
+                self.graph.is_truncated |= (self.fixed(of).fixed_lanes or 0) > MAX_LANES
                 return (of,)
             pending += reversed(inner)
         return tuple(leaves)
@@ -314,8 +343,8 @@ class Builder:
 
     def _unknown(self, of: Type) -> Lanes:
         if self.is_full():
-            return (self.leaf("opaque", of, PURE),)
-        return tuple(self.leaf("opaque", each, PURE) for each in self.shape(of))
+            return (self.leaf(Kind.OPAQUE, of, PURE),)
+        return tuple(self.leaf(Kind.OPAQUE, each, PURE) for each in self.shape(of))
 
     def _constant_lanes(self, operand: Operand) -> Lanes:
         value = operand.value
@@ -333,7 +362,7 @@ class Builder:
             text = " ".join(self.fn.function.source(operand.span).split())
             for lane, node in enumerate(lanes):
                 node.op, node.detail, node.lane = (
-                    "expression",
+                    Kind.EXPRESSION,
                     text,
                     lane if len(lanes) > 1 else None,
                 )
@@ -354,6 +383,8 @@ class Builder:
                 lanes += self._expression(value)
             elif is_lane_type(value.type):
                 lanes.append(self._scalar(value))
+            elif (fixed := self.fixed(value.type)) is not value.type:
+                pending += [element_of(value, 0)] * (fixed.fixed_lanes or 0)
             else:
                 count = len(members(value.type) or ())
                 pending += [element_of(value, index) for index in reversed(range(count))]
@@ -369,11 +400,13 @@ class Builder:
             case Zero():
                 return self.constant(of, 0)
             case Undef():
-                return self.leaf("undef", of)
+                return self.leaf(Kind.UNDEF, of)
             case Poison() | GlobalRef():
                 name = value.name if isinstance(value, GlobalRef) else ""
                 if (of, name) not in self._constants:
-                    self._constants[of, name] = self.leaf("global" if name else "poison", of, name)
+                    self._constants[of, name] = self.leaf(
+                        Kind.GLOBAL if name else Kind.POISON, of, name
+                    )
                 return self._constants[of, name]
         raise IllTypedError
 

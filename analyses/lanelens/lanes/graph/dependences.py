@@ -7,21 +7,24 @@ from typing import NamedTuple
 
 from lanelens.ir.instructions import Block, Instruction
 from lanelens.ir.types import IntType, PointerType
+from lanelens.lanes.graph.aa_metadata import AAMetadataReader
 from lanelens.lanes.graph.alias import (
     Escapes,
     Objects,
-    Root,
-    TagReader,
+    UnderlyingObject,
+    UnderlyingObjects,
     is_hidden,
     may_share_object,
 )
-from lanelens.lanes.graph.builder import signed
-from lanelens.lanes.graph.nodes import LaneGraph, Node
+from lanelens.lanes.graph.nodes import WHOLE, Kind, LaneGraph, Node
+from lanelens.semantics.calls import Location
+from lanelens.semantics.integers import Add, Or, SExt
+from lanelens.semantics.operations import signed
 
 _WINDOW = 512
 """How many earlier accesses are looked at, so that the work stays linear."""
 
-_MAY_WRITE = frozenset(["store", "call", "opaque"])
+_MAY_WRITE = frozenset([Kind.STORE, *WHOLE])
 
 _Family = tuple[Node, frozenset[tuple[Node, int]]]
 
@@ -101,17 +104,17 @@ class Writers:
 
 
 def _writes(node: Node) -> bool:
-    return node.op == "store" or (node.op in ("call", "opaque") and bool(node.detail.writes))
+    return node.op is Kind.STORE or (node.op in WHOLE and bool(node.detail.writes))
 
 
 def _reads(node: Node) -> bool:
-    return node.op == "load" or (node.op in ("call", "opaque") and bool(node.detail.reads))
+    return node.op is Kind.LOAD or (node.op in WHOLE and bool(node.detail.reads))
 
 
 class _Finder:
     def __init__(self, graph: LaneGraph) -> None:
         self._objects = Objects(graph)
-        self._tags = TagReader(graph.fn.scope)
+        self._tags = AAMetadataReader(graph.fn.scope)
         self._layout = graph.layout
         self._places: dict[Node, tuple[_Family, int, int]] = {}
 
@@ -183,12 +186,12 @@ class _Finder:
     def _peeled(self, index: Node) -> tuple[Node, int]:
         total = 0
         for _ in range(8):
-            if index.op == "sext":
+            if isinstance(index.op, SExt):
                 index = index.args[0]
-            if index.op not in ("add", "or") or not isinstance(index.type, IntType):
+            if not isinstance(index.op, Add | Or) or not isinstance(index.type, IntType):
                 break
-            wraps_alike = index.op == "add" and index.type.bits == self._layout.index_bits()
-            if index.args[1].op != "constant" or not (
+            wraps_alike = isinstance(index.op, Add) and index.type.bits == self._layout.index_bits()
+            if index.args[1].op is not Kind.CONSTANT or not (
                 wraps_alike or index.flags & {"nsw", "disjoint"}
             ):
                 break
@@ -203,25 +206,25 @@ class _Finder:
         if a.address and b.address:
             if self._tags.of(a.instruction).excludes(self._tags.of(b.instruction)):
                 return False
-            ours, theirs = objects.roots(a.address.base), objects.roots(b.address.base)
-            return may_share_object(ours, theirs, Escapes(objects))
+            first, second = objects.of(a.address.base), objects.of(b.address.base)
+            return may_share_object(first, second, Escapes(objects))
         access, call = (a, b) if a.address else (b, a)
-        touched = call.detail.writes | (call.detail.reads if _writes(access) else frozenset())
-        return reaches(objects, call, touched, objects.roots(access.args[0]), Escapes(objects))
+        touched = call.detail.writes | (call.detail.reads if _writes(access) else Location.NONE)
+        return reaches(objects, call, touched, objects.of(access.args[0]), Escapes(objects))
 
 
 def reaches(
     objects: Objects,
     call: Node,
-    locations: frozenset[str],
-    roots: frozenset[Root],
-    escaped: Container[Root],
+    locations: Location,
+    targets: UnderlyingObjects,
+    escaped: Container[UnderlyingObject],
 ) -> bool:
-    """Whether a call that touches these kinds of location may touch one of `roots`."""
-    if "other" in locations and not all(is_hidden(root, escaped) for root in roots):
+    """Whether a call that touches these kinds of location may touch one of `targets`."""
+    if Location.OTHER in locations and not all(is_hidden(each, escaped) for each in targets):
         return True
-    return "argmem" in locations and any(
-        may_share_object(objects.roots(each), roots, escaped)
+    return Location.ARGMEM in locations and any(
+        may_share_object(objects.of(each), targets, escaped)
         for each in call.args
         if isinstance(each.type.scalar, PointerType)
     )

@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 from lanelens.ir.instructions import Call
 from lanelens.ir.names import is_numbered
-from lanelens.ir.types import FloatType, IntType, PointerType, Type
-from lanelens.lanes.graph.builder import signed
-from lanelens.lanes.graph.nodes import Address, Node
+from lanelens.ir.types import I1, FloatType, IntType, PointerType, Type
+from lanelens.lanes.graph.nodes import Address, Kind, Node, spelling
+from lanelens.semantics.floats import FCmp, FNeg
+from lanelens.semantics.integers import ICmp
+from lanelens.semantics.operations import Operation, signed
 
 _ATOM, _PRODUCT, _SUM, _SHIFT, _BITWISE, _COMPARISON, _CHOICE = range(7)
 _INFIX = {
@@ -62,7 +64,7 @@ def short_name(name: str) -> str:
 
 def name_of(node: Node) -> str:
     """The value and lane that a node is, such as `sum[2]`; empty if it has no name."""
-    if node.op == "argument":
+    if node.op is Kind.ARGUMENT:
         name = node.detail.name
     else:
         name = node.instruction.name if node.instruction else ""
@@ -94,7 +96,7 @@ class Formulas:
     def address(self, address: Address) -> str:
         """In bytes, such as `%out+8` or `%a+4*i+8`."""
         base = self._operand(address.base, 1, _ATOM)
-        if address.base.op != "global" and base == name_of(address.base) and base[:1] != "%":
+        if address.base.op is not Kind.GLOBAL and base == name_of(address.base) and base[:1] != "%":
             base = f"%{base}"
         terms = [self._scaled(index, scale, 1) for index, scale in address.indices]
         offset = f"{address.offset:+}" if address.offset else ""
@@ -106,7 +108,7 @@ class Formulas:
         node = self._through(node)
         text = self._texts.get((node, depth))
         if text is None:
-            if depth == 0 and node.op == "load":
+            if depth == 0 and node.op is Kind.LOAD:
                 text = self._element(node, 0), _ATOM
             elif depth <= 0 and node.args:
                 text = name_of(node) or "…", _ATOM
@@ -122,48 +124,53 @@ class Formulas:
     def _spelt(self, node: Node, depth: int) -> _Text:
         op, args = node.op, node.args
         for each in args:
-            if each.instruction is node.instruction is not None and op != "phi":
+            if each.instruction is node.instruction is not None and op is not Kind.PHI:
                 self._steps.add(each)
-        joint = _INFIX.get(node.detail if op == "reduce" else op)
-        if joint:
+        if op is Kind.BITCAST and args[0].type == node.type:
+            return self._text(args[0], depth + 1)
+        if joint := _INFIX.get(spelling(node.detail if op is Kind.REDUCE else op)):
             return self._joined(args, *joint, depth)
-        if op in ("icmp", "fcmp") and (sign := _relation(op, node.detail)):
+        if isinstance(op, ICmp | FCmp) and (sign := _relation(op)):
             left, right = (self._operand(each, depth, _SUM) for each in args)
             return f"{left} {sign} {right}", _COMPARISON
-        if op == "select":
+        if op is Kind.SELECT:
             condition, taken, other = (self._operand(each, depth, _COMPARISON) for each in args)
             return f"{condition} ? {taken} : {other}", _CHOICE
-        if op == "store":
+        if op is Kind.STORE:
             return f"{self._element(node, depth)} = {self._operand(args[1], depth + 1)}", _CHOICE
-        if op == "getelementptr" and node.address:
+        if op is Kind.GETELEMENTPTR and node.address:
             base, indices, offset = node.address
             terms = [self._scaled(index, scale, depth) for index, scale in indices]
             return _sum([self._operand(base, depth, _SUM), *terms], offset), _SUM
         return self._atom(node, depth), _ATOM
 
     def _atom(self, node: Node, depth: int) -> str:
-        op, args = node.op, node.args
+        op, args, name = node.op, node.args, spelling(node.op)
         match op:
-            case "constant":
+            case Kind.CONSTANT:
                 return number(node.detail, node.type)
-            case "global" | "expression":
+            case Kind.GLOBAL | Kind.EXPRESSION:
                 return str(node.detail)
-            case "argument" | "phi" | "alloca" | "result" | "opaque" | "undef" | "poison":
-                return op if op in ("undef", "poison") else name_of(node) or op
-            case "load":
+            case Kind.UNDEF | Kind.POISON | Kind.ARBITRARY:
+                return name
+            case Kind.ARGUMENT | Kind.PHI | Kind.ALLOCA | Kind.RESULT | Kind.OPAQUE:
+                return name_of(node) or name
+            case Kind.LOAD:
                 return self._element(node, depth)
-            case "fneg":
+            case FNeg():
                 return f"-{self._operand(args[0], depth, _ATOM)}".replace("--", "- -", 1)
-            case "slice" if isinstance(node.type, IntType | FloatType):
+            case Kind.SLICE if isinstance(node.type, IntType | FloatType):
                 whole = self._operand(args[0], depth, _ATOM)
                 return f"{whole}.bits({node.detail}..{node.detail + node.type.bits - 1})"
-            case "reduce" | "icmp" | "fcmp":
-                op = node.detail
-            case "call" if isinstance(node.instruction, Call):
-                op = node.instruction.callee_name or op
-            case "abs" | "ctlz" | "cttz":
-                args = args[:1]
-        return f"{op}({', '.join(self._listed(args, depth, _CHOICE))})"
+            case Kind.REDUCE:
+                name = node.detail.name
+            case Kind.CALL if isinstance(node.instruction, Call):
+                name = node.instruction.callee_name or name
+            case ICmp() | FCmp():
+                name = op.detail
+            case Operation() if args[-1].type == I1 != node.type:
+                args = args[: op.arity]  # A flag, as of `abs`.
+        return f"{name}({', '.join(self._listed(args, depth, _CHOICE))})"
 
     def _listed(self, args: tuple[Node, ...], depth: int, loosest: int) -> list[str]:
         if len(args) <= _MAX_LISTED:
@@ -202,9 +209,10 @@ def _sum(terms: list[str], constant: int) -> str:
     return " + ".join(terms) + tail
 
 
-def _relation(op: str, predicate: str) -> str | None:
+def _relation(op: ICmp | FCmp) -> str | None:
     """Unsigned and unordered comparisons are marked `u`."""
+    predicate = op.detail
     sign = _RELATIONS.get(predicate[-2:])
     if sign is None or predicate == "one":
         return None
-    return sign + "u" if predicate[0] == "u" and (op, predicate) != ("fcmp", "une") else sign
+    return sign + "u" if predicate[0] == "u" and predicate != "une" else sign

@@ -1,37 +1,12 @@
 """The nodes of a lane graph.
 
-| `op` | `args` | `detail` |
-|---|---|---|
-| `argument` | | the `Argument` |
-| `constant` | | its bits, unsigned; 0 for `null` |
-| `global` | | its name |
-| `expression` | | the text of any other constant |
-| `undef` | | one node for each use |
-| `poison` | | for a lane that an instruction makes poison, the cause |
-| `add`, `fneg`, `zext`, `select`, `freeze` and other opcodes | the operands' lanes | |
-| `icmp`, `fcmp` | the operands' lanes | the predicate |
-| `smin`, `fma` and other element-wise intrinsics, without `llvm.` | the arguments' lanes | |
-| `ftrunc` (`llvm.trunc`), `sadd.overflow` (the bit of `with.overflow`) | the same | |
-| `reduce` | the start value if there is one, then the lanes | the `op` that joins them |
-| `slice` | a wider value | its lowest bit that is taken |
-| `concat` | narrower values, the least significant first | |
-| `extract` | a variable index, then all lanes | |
-| `insert` | a variable index, the old lane, the new element | the number of lanes |
-| `getelementptr` | the pointer, then the variable indices | a `Step` for each index |
-| `alloca` | the count, if it is not constant | a `Slot` |
-| `load` | the pointer, then a variable mask bit if any | an `Access` |
-| `store` | the pointer, the value, then a variable mask bit if any | an `Access` |
-| `phi` | a lane for each predecessor | the predecessors |
-| `assume` | the condition | |
-| `check` | lanes that are passed as `noundef` | |
-| `call` | the callee unless it is named, then all arguments' lanes | `Effects` |
-| `opaque` | all operands' lanes | `Effects` |
-| `result` | a `call` or `opaque` node that yields several lanes | |
-| `ret`, `br`, `switch`, `unreachable` | the operands' lanes | |
+A node's `op` is an `Operation` of `lanelens.semantics`, whose `args` are the operands' lanes, or
+else a `Kind`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, NamedTuple
 
 from lanelens.core.facts import FunctionFacts
@@ -39,16 +14,84 @@ from lanelens.ir.instructions import Block, Instruction
 from lanelens.ir.layout import DataLayout
 from lanelens.ir.types import Type
 from lanelens.ir.values import Operand, Value
+from lanelens.semantics.operations import Operation
+from lanelens.semantics.promises import Promise
 
 MAX_LANES = 4096
 NO_FLAGS: frozenset[str] = frozenset()
 
 
-class Promise(NamedTuple):
-    """What an attribute or metadata says of a value: `noundef`, `range`, `align` and the like."""
+class Kind(Enum):
+    """The nodes that are no function on bits. Whatever runs a graph must handle each."""
 
-    kind: str
-    numbers: tuple[int, ...] = ()
+    ARGUMENT = "argument"
+    """`detail` is the `Argument`."""
+    CONSTANT = "constant"
+    """`detail` is its bits, unsigned; 0 for `null`."""
+    GLOBAL = "global"
+    """`detail` is its name."""
+    EXPRESSION = "expression"
+    """`detail` is the text of any other constant."""
+    UNDEF = "undef"
+    """There is one for each use."""
+    POISON = "poison"
+    """For a lane that an instruction makes poison, `detail` is the cause."""
+    ARBITRARY = "arbitrary"
+    """Any value that the target likes. It may be poison if one of `args` is."""
+    VECTOR_LENGTH = "get.vector.length"
+    """How many of `args[0]` elements a round takes. `detail` is the most that it can."""
+    SELECT = "select"
+    FREEZE = "freeze"
+    BITCAST = "bitcast"
+    """Also a copy, of one type, that carries the promises or fast-math flags of a call."""
+    PTRTOINT = "ptrtoint"
+    PTRTOADDR = "ptrtoaddr"
+    INTTOPTR = "inttoptr"
+    ADDRSPACECAST = "addrspacecast"
+    SLICE = "slice"
+    """Of a wider value. `detail` is the lowest bit that is taken."""
+    CONCAT = "concat"
+    """Of narrower values, the least significant first."""
+    REDUCE = "reduce"
+    """The start value if there is one, then the lanes. `detail` is the `Operation` between them."""
+    EXTRACT = "extract"
+    """A variable index, then all lanes."""
+    INSERT = "insert"
+    """A variable index, the old lane and the new element. `detail` is the number of lanes."""
+    GETELEMENTPTR = "getelementptr"
+    """The pointer, then the variable indices. `detail` has a `Step` for each index."""
+    ALLOCA = "alloca"
+    """The count, if it is not constant. `detail` is a `Slot`."""
+    LOAD = "load"
+    """The pointer, then a variable mask bit if any. `detail` is an `Access`."""
+    STORE = "store"
+    """The pointer, the value, then a variable mask bit if any. `detail` is an `Access`."""
+    PHI = "phi"
+    """A lane for each predecessor. `detail` is the predecessors."""
+    ASSUME = "assume"
+    CHECK = "check"
+    """Has no value. Its promises and claims are about `args`."""
+    CALL = "call"
+    """The callee unless it is named, then all arguments' lanes. `detail` is its `Effects`."""
+    OPAQUE = "opaque"
+    """An instruction that is not modelled, on all operands' lanes. `detail` is its `Effects`."""
+    RESULT = "result"
+    """One lane of a `CALL` or `OPAQUE` node that yields several."""
+    RET = "ret"
+    BR = "br"
+    SWITCH = "switch"
+    UNREACHABLE = "unreachable"
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and every node is dispatched.
+
+
+Op = Kind | Operation
+ACCESSES = (Kind.LOAD, Kind.STORE)
+WHOLE = (Kind.CALL, Kind.OPAQUE)
+
+
+def spelling(op: Op) -> str:
+    return op.value if isinstance(op, Kind) else op.name
 
 
 class Node:
@@ -57,6 +100,7 @@ class Node:
     __slots__ = (
         "address",
         "args",
+        "claims",
         "detail",
         "flags",
         "instruction",
@@ -70,7 +114,7 @@ class Node:
     def __init__(
         self,
         number: int,
-        op: str,
+        op: Op,
         of: Type,
         args: "Lanes",
         detail: Any,
@@ -90,25 +134,27 @@ class Node:
         self.flags = flags
         self.promises: tuple[Promise, ...] = ()
         """About its value; on a `ret` or `check`, about its operands."""
+        self.claims: tuple[Hashable, ...] = ()
+        """Annotations that may make it UB, in a way that is not modelled."""
         self.address: Address | None = None
         """What a `getelementptr` yields, or the first byte that a `load` or `store` touches."""
 
     def __repr__(self) -> str:
-        return f"<{self.op} #{self.number}>"
+        return f"<{spelling(self.op)} #{self.number}>"
 
     @property
     def parents(self) -> "Lanes":
         """The data edges, with chains of `getelementptr` merged."""
         if self.address is None:
             return self.args
-        rest = () if self.op == "getelementptr" else self.args[1:]
+        rest = () if self.op is Kind.GETELEMENTPTR else self.args[1:]
         return (self.address.base, *(index for index, _ in self.address.indices), *rest)
 
     @property
     def mask(self) -> "Node | None":
         """The variable bit that enables this lane of a masked load or store."""
-        plain = {"load": 1, "store": 2}.get(self.op, len(self.args))
-        return self.args[plain] if len(self.args) > plain else None
+        is_masked = self.op in ACCESSES and len(self.args) > 1 + (self.op is Kind.STORE)
+        return self.args[-1] if is_masked else None
 
 
 Lanes = tuple[Node, ...]
@@ -146,21 +192,6 @@ class Slot(NamedTuple):
     align: int
 
 
-@dataclass(frozen=True, slots=True)
-class Effects:
-    """What an instruction that is not modelled may do. The defaults are the worst case."""
-
-    reads: frozenset[str] = frozenset(["argmem", "inaccessiblemem", "other"])
-    writes: frozenset[str] = frozenset(["argmem", "inaccessiblemem", "other"])
-    returns: bool = False
-    """It neither unwinds nor runs for ever."""
-    is_speculatable: bool = False
-
-    @property
-    def is_pure(self) -> bool:
-        return self.returns and not self.reads and not self.writes
-
-
 class Route(NamedTuple):
     """The lane of an operand that a bypassed instruction passes on."""
 
@@ -172,6 +203,8 @@ class Route(NamedTuple):
 class LaneGraph:
     fn: FunctionFacts
     layout: DataLayout
+    vscale: int | None = None
+    """With it, scalable vectors have lanes."""
     nodes: list[Node] = field(default_factory=list)
     """All of them, by `number`. Operands come before their users, except those of a `phi`."""
     leaves: list[Node] = field(default_factory=list)

@@ -6,9 +6,12 @@ from functools import partial
 from lanelens.ir.instructions import Call
 from lanelens.ir.keywords import FAST_MATH
 from lanelens.ir.types import FloatType, IntType, Type
-from lanelens.lanes.graph import promises
 from lanelens.lanes.graph.builder import Builder, UnmodelledError
-from lanelens.lanes.graph.nodes import Lanes, Node, Route
+from lanelens.lanes.graph.nodes import Kind, Lanes, Node, Route
+from lanelens.semantics.floats import FAdd, FSub, OnFloats
+from lanelens.semantics.integer_intrinsics import SAddSat, SMax, SMin, SSubSat, UMax, UMin
+from lanelens.semantics.integers import Add, Mul, SExt, Sub, Trunc, ZExt
+from lanelens.semantics.operations import Operation
 
 _Expansion = Callable[[Builder, Call], Lanes]
 _BLOCK_BITS = 128
@@ -16,9 +19,9 @@ _BLOCK_BITS = 128
 
 def constant_of(node: Node, depth: int = 4) -> int | None:
     """The bits of a constant, also through the bitcasts that clang puts around one."""
-    if node.op == "constant":
+    if node.op is Kind.CONSTANT:
         return int(node.detail)
-    if not depth or node.op not in ("slice", "concat", "bitcast"):
+    if not depth or node.op not in (Kind.SLICE, Kind.CONCAT, Kind.BITCAST):
         return None
     value = 0
     for part in reversed(node.args):
@@ -66,8 +69,6 @@ def _picked(b: Builder, call: Call, routes: Sequence[Route | None]) -> Lanes:
         all(columns[at][0].type == of and n < len(columns[at]) for at, n in filter(None, routes))
     )
     lanes = tuple(columns[each[0]][each[1]] if each else b.constant(of, 0) for each in routes)
-    if promises.of_attributes(call.result_attributes):  # They need nodes of the call's own.
-        return tuple(b.add("bitcast", of, (each,), lane) for lane, each in enumerate(lanes))
     return lanes if None in routes else b.route(routes)
 
 
@@ -113,39 +114,39 @@ def _by_block(b: Builder, call: Call, block: int) -> list[Node]:
     return [node for at in starts for side in (left, right) for node in side[at : at + block]]
 
 
-def _paired(b: Builder, call: Call, op: str, lanes: Sequence[Node]) -> Lanes:
+def _paired(b: Builder, call: Call, op: type[Operation], lanes: Sequence[Node]) -> Lanes:
     of, flags = call.type.scalar, call.flags & FAST_MATH
     _expect(len(lanes) == 2 * (call.type.fixed_lanes or 0) and lanes[0].type == of)
-    _expect(isinstance(of, FloatType if op[0] == "f" else IntType))
+    _expect(isinstance(of, FloatType if issubclass(op, OnFloats) else IntType))
     pairs = enumerate(zip(lanes[::2], lanes[1::2], strict=True))
-    return tuple(b.add(op, of, pair, lane, None, flags) for lane, pair in pairs)
+    return tuple(b.apply(op, of, pair, lane, flags) for lane, pair in pairs)
 
 
-def _horizontal(op: str, b: Builder, call: Call) -> Lanes:
+def _horizontal(op: type[Operation], b: Builder, call: Call) -> Lanes:
     _count(call, 2)
     return _paired(b, call, op, _by_block(b, call, _block(call.type)))
 
 
-def _pairwise(op: str, b: Builder, call: Call) -> Lanes:
+def _pairwise(op: type[Operation], b: Builder, call: Call) -> Lanes:
     return _paired(b, call, op, _by_block(b, call, _count(call, 2)))
 
 
-def _widened(b: Builder, call: Call, at: int, cast: str) -> list[Node]:
+def _widened(b: Builder, call: Call, at: int, cast: type[Operation]) -> list[Node]:
     of, lanes = call.type.scalar, b.split(call.operands[at])
     _expect(isinstance(lanes[0].type, IntType) and of == IntType(2 * _bits(lanes[0].type)))
     _expect(len(lanes) == 2 * (call.type.fixed_lanes or 0))
-    return [b.add(cast, of, (each,), lane // 2) for lane, each in enumerate(lanes)]
+    return [b.apply(cast, of, (each,), lane // 2) for lane, each in enumerate(lanes)]
 
 
-def _long_pairwise(cast: str, b: Builder, call: Call) -> Lanes:
+def _long_pairwise(cast: type[Operation], b: Builder, call: Call) -> Lanes:
     _count(call, 1)
-    return _paired(b, call, "add", _widened(b, call, 0, cast))
+    return _paired(b, call, Add, _widened(b, call, 0, cast))
 
 
-def _multiply_add(cast: str, op: str, b: Builder, call: Call) -> Lanes:
+def _multiply_add(cast: type[Operation], op: type[Operation], b: Builder, call: Call) -> Lanes:
     _count(call, 2)
-    factors = enumerate(zip(_widened(b, call, 0, cast), _widened(b, call, 1, "sext"), strict=True))
-    return _paired(b, call, op, [b.add("mul", call.type.scalar, f, n // 2) for n, f in factors])
+    factors = enumerate(zip(_widened(b, call, 0, cast), _widened(b, call, 1, SExt), strict=True))
+    return _paired(b, call, op, [b.apply(Mul, call.type.scalar, f, n // 2) for n, f in factors])
 
 
 def _pack(is_signed: bool, b: Builder, call: Call) -> Lanes:
@@ -157,8 +158,8 @@ def _pack(is_signed: bool, b: Builder, call: Call) -> Lanes:
     low = b.constant(wide, -(1 << bits - 1) % (1 << wide.bits) if is_signed else 0)
     high = b.constant(wide, (1 << bits - is_signed) - 1)
     return tuple(
-        b.add(
-            "trunc", narrow, (b.add("smin", wide, (b.add("smax", wide, (e, low), n), high), n),), n
+        b.apply(
+            Trunc, narrow, (b.apply(SMin, wide, (b.apply(SMax, wide, (e, low), n), high), n),), n
         )
         for n, e in enumerate(lanes)
     )
@@ -176,31 +177,33 @@ def _table() -> Iterator[tuple[str, _Expansion]]:
     for kind in ("ps", "pd"):
         name = f"vpermilvar.{kind}"
         yield f"x86.avx.{name} x86.avx.{name}.256 x86.avx512.{name}.512", _vpermil
-    for op in ("add", "sub"):
+    for op, whole, saturating, real in (("add", Add, SAddSat, FAdd), ("sub", Sub, SSubSat, FSub)):
         for kind in ("ps", "pd"):
-            yield f"x86.sse3.h{op}.{kind} x86.avx.h{op}.{kind}.256", partial(_horizontal, f"f{op}")
-        for kind, step in (("w", op), ("d", op), ("sw", f"s{op}.sat")):
+            yield f"x86.sse3.h{op}.{kind} x86.avx.h{op}.{kind}.256", partial(_horizontal, real)
+        for kind, step in (("w", whole), ("d", whole), ("sw", saturating)):
             yield f"x86.ssse3.ph{op}.{kind}.128 x86.avx2.ph{op}.{kind}", partial(_horizontal, step)
     for kind in ("sswb", "ssdw", "uswb", "usdw"):
         oldest = "sse41.packusdw" if kind == "usdw" else f"sse2.pack{kind}.128"
         names = f"x86.{oldest} x86.avx2.pack{kind} x86.avx512.pack{kind}.512"
         yield names, partial(_pack, kind[0] == "s")
     names = "x86.sse2.pmadd.wd x86.avx2.pmadd.wd x86.avx512.pmaddw.d.512"
-    yield names, partial(_multiply_add, "sext", "add")
+    yield names, partial(_multiply_add, SExt, Add)
     names = "x86.ssse3.pmadd.ub.sw.128 x86.avx2.pmadd.ub.sw x86.avx512.pmaddubs.w.512"
-    yield names, partial(_multiply_add, "zext", "sadd.sat")
+    yield names, partial(_multiply_add, ZExt, SAddSat)
     for tables in range(1, 5):
         for name in (f"tbl{tables}", f"tbx{tables}"):
             yield f"aarch64.neon.{name} arm.neon.v{name}", partial(_look_up, tables, "x" in name)
-    yield "aarch64.neon.addp arm.neon.vpadd", partial(_pairwise, "add")
-    yield "aarch64.neon.faddp", partial(_pairwise, "fadd")
-    for sign, cast in (("s", "sext"), ("u", "zext")):
+    yield "aarch64.neon.addp arm.neon.vpadd", partial(_pairwise, Add)
+    yield "aarch64.neon.faddp", partial(_pairwise, FAdd)
+    for sign, cast, *extremes in (("s", SExt, SMin, SMax), ("u", ZExt, UMin, UMax)):
         yield f"aarch64.neon.{sign}addlp arm.neon.vpaddl{sign}", partial(_long_pairwise, cast)
-        for op in ("min", "max"):
-            yield f"aarch64.neon.{sign}{op}p arm.neon.vp{op}{sign}", partial(_pairwise, sign + op)
+        for op, extreme in zip(("min", "max"), extremes, strict=True):
+            yield f"aarch64.neon.{sign}{op}p arm.neon.vp{op}{sign}", partial(_pairwise, extreme)
 
 
-TARGET_INTRINSICS = {name: expansion for names, expansion in _table() for name in names.split()}
+TARGET_INTRINSICS: dict[str, _Expansion] = {
+    f"llvm.{name}": expansion for names, expansion in _table() for name in names.split()
+}
 
 
 def expand(b: Builder, call: Call, name: str) -> Lanes:

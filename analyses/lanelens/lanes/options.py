@@ -1,0 +1,31 @@
+"""What a caller of `verify` grants, and how much work it allows."""
+
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from lanelens.core.settings import Grant
+from lanelens.worker.client import Failure
+from lanelens.worker.jobs import Job
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Options:
+    grants: frozenset[Grant] = frozenset()
+    may_reorder_fp: bool = False
+    """Something outside the IR lets the loop vectorizer reorder floating point."""
+
+
+class OutOfBudgetError(Exception):
+    """The work must wait."""
+
+
+class Budget(Protocol):
+    """Either method may raise `OutOfBudgetError`."""
+
+    def spend(self, nodes: int) -> None:
+        """Is told of each walk over that many nodes, before it begins."""
+
+    def offload(self, job: Job[Result]) -> Result | Failure:
+        """The result of work that only a worker may do."""
