@@ -3,7 +3,7 @@ from textwrap import dedent
 import pytest
 
 from lanelens import Snapshot
-from lanelens.lanes.graph import Formulas, lane_graph, memory_edges
+from lanelens.lanes.graph import Formulas, Kind, lane_graph, memory_edges
 
 
 def graph_of(body, arguments="ptr %a, ptr %b", header=""):
@@ -52,7 +52,7 @@ def test_memory_edges_follow_bytes_and_alias_facts(attribute, forwards):
         f"ptr {attribute} %a, ptr %b",
     )
     [edge] = [each for each in memory_edges(graph) if each.is_certain]
-    assert (edge.earlier.lane, edge.later.op, edge.forwards) == (1, "load", forwards)
+    assert (edge.earlier.lane, edge.later.op, edge.forwards) == (1, Kind.LOAD, forwards)
 
 
 @pytest.mark.parametrize(
@@ -68,5 +68,5 @@ def test_memory_edges_follow_bytes_and_alias_facts(attribute, forwards):
 def test_what_has_no_lanes_is_one_node(line, is_flawed):
     graph = graph_of(line)
     [node] = graph.lanes(graph.fn.function.locals["%r"])
-    assert node.op in ("opaque", "call")
+    assert node.op in (Kind.OPAQUE, Kind.CALL)
     assert (graph.flaw is not None) == is_flawed

@@ -1,6 +1,6 @@
 import pytest
 
-from lanelens.lanes.views import RULES, wants
+from lanelens.lanes.rules import RULES, wants
 from support.programs import llvm_accepts
 from support.text import check, fixes, rules, snapshot
 

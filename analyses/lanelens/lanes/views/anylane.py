@@ -3,7 +3,7 @@
 from typing import Any
 
 from lanelens.ir.instructions import Call, Compare, Instruction
-from lanelens.ir.types import VectorType
+from lanelens.ir.types import I1, I64, VectorType
 from lanelens.ir.values import (
     Argument,
     FloatConstant,
@@ -15,12 +15,14 @@ from lanelens.ir.values import (
     Zero,
     element_of,
 )
-from lanelens.lanes.graph import Formulas, LaneGraph, Node
+from lanelens.lanes.graph import Formulas, Kind, LaneGraph, Node
 from lanelens.lanes.graph.formula import number, short_name
-from lanelens.lanes.graph.intrinsics import ELEMENTWISE, base_name
-from lanelens.lanes.graph.nodes import NO_FLAGS
+from lanelens.lanes.graph.intrinsics import base_name
+from lanelens.lanes.graph.nodes import NO_FLAGS, Op
 from lanelens.lanes.views.origins import Origins
 from lanelens.lanes.views.wires import LANEWISE
+from lanelens.semantics.folding import of_intrinsic, of_opcode
+from lanelens.semantics.integers import ICmp
 
 _DEPTH = 3
 
@@ -65,7 +67,7 @@ class _Lane:
         return _text(vector, f"{short_name(vector.name)}[0]")
 
     def _instruction(self, instruction: Instruction, depth: int) -> Node | None:
-        op, operands, detail = instruction.opcode, instruction.operands, None
+        op, operands = instruction.opcode, instruction.operands
         name = base_name(instruction) if isinstance(instruction, Call) else ""
         if name.endswith("stepvector"):
             return _text(instruction, self._letter)
@@ -73,25 +75,24 @@ class _Lane:
             return self._first_lane(operands[0].value, depth)
         if op == "insertelement" and depth > 0:
             old, new, index = (self._operand(each, depth - 1) for each in operands)
-            here = _node(instruction, "icmp", (_text(instruction, self._letter), index), "eq")
-            return _node(instruction, "select", (here, new, old), None)
+            here = _node(
+                instruction, ICmp.at(I64, I1, "eq"), (_text(instruction, self._letter), index)
+            )
+            return _node(instruction, Kind.SELECT, (here, new, old))
         if op == "load" and (pointer := getattr(operands[0].value, "name", "")):
             return _text(instruction, f"{short_name(pointer)}[{self._letter}]")
-        if name in ELEMENTWISE:
-            op = name
-        elif op not in LANEWISE or op == "phi":
+        kind = of_intrinsic(name) or of_opcode(op)
+        if depth <= 0 or not (kind or op in LANEWISE) or op == "phi":
             return None
-        if depth <= 0:
-            return None
-        if isinstance(instruction, Compare):
-            detail = instruction.predicate
         args = tuple(self._operand(each, depth - 1) for each in operands)
-        return _node(instruction, op, args, detail)
+        detail = instruction.predicate if isinstance(instruction, Compare) else None
+        # A formula shows no types, so any will do.
+        return _node(instruction, kind.at(I64, I64, detail) if kind else Kind(op), args)
 
 
-def _node(value: Value, op: str, args: tuple[Node, ...], detail: Any) -> Node:
+def _node(value: Value, op: Op, args: tuple[Node, ...], detail: Any = None) -> Node:
     return Node(0, op, value.type.scalar, args, detail, None, None, NO_FLAGS)
 
 
 def _text(value: Value, text: str) -> Node:
-    return _node(value, "expression", (), text)
+    return _node(value, Kind.EXPRESSION, (), text)

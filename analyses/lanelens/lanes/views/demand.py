@@ -6,7 +6,9 @@ from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Call, Instruction
 from lanelens.ir.types import VectorType
 from lanelens.ir.values import Value
-from lanelens.lanes.graph.targets import constant_of
+from lanelens.lanes.graph import Kind
+from lanelens.lanes.graph.intrinsics.targets import constant_of
+from lanelens.lanes.graph.nodes import WHOLE
 from lanelens.lanes.views.wires import DIVISIONS, LANEWISE, Wires, inputs
 
 
@@ -63,8 +65,8 @@ class Demand:
             if not self._graph.values[instruction]:
                 return 0
             for node in self._graph.made[instruction]:
-                is_unknown = node.op in ("call", "opaque") and not node.detail.is_pure
-                if is_unknown or node.op in ("load", "check"):
+                is_unknown = node.op in WHOLE and not node.detail.is_pure
+                if is_unknown or node.op in (Kind.LOAD, Kind.CHECK):
                     return 0
         return len(inputs(instruction))
 

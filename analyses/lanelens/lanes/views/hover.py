@@ -10,7 +10,7 @@ from lanelens.ir.instructions import INVALID, Call, Instruction
 from lanelens.ir.span import Span
 from lanelens.ir.types import VOID, VectorType
 from lanelens.ir.values import Aggregate, Argument, Value
-from lanelens.lanes.graph import MAX_LANES, LaneGraph, lane_graph
+from lanelens.lanes.graph import MAX_LANES, Kind, LaneGraph, lane_graph
 from lanelens.lanes.views.anylane import any_lane
 from lanelens.lanes.views.demand import Demand
 from lanelens.lanes.views.origins import Origins
@@ -106,12 +106,16 @@ def _passages(fn: FunctionFacts, value: Instruction | Argument, lane: int | None
             Paragraph(["Lanes are not followed through ", Code(what), ".", *_unused(fn, value)])
         ]
     slots = wires.slots(value)
-    if not slots or (value.type is VOID and any(n.op != "store" for n in slots.values())):
+    if not slots or (value.type is VOID and any(n.op is not Kind.STORE for n in slots.values())):
         return []
     if value.type is VOID and len(slots) == 1 and not any(n.lane for n in slots.values()):
         lane = None
     passages = [*_title(value, lane), *tables.of(value, lane)]
-    if slots.get(0) and slots[0].op in ("extract", "insert") and slots[0].instruction is value:
+    if (
+        slots.get(0)
+        and slots[0].op in (Kind.EXTRACT, Kind.INSERT)
+        and slots[0].instruction is value
+    ):
         passages += _variable_index(value, tables)
     return [*passages, *tables.loose_ends(value)]
 

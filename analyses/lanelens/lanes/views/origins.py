@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.types import I1, I64, FloatType, IntType, Type, VectorType
-from lanelens.lanes.graph import Access, Address, Formulas, Lanes, Node, lane_graph
+from lanelens.lanes.graph import Access, Address, Formulas, Kind, Lanes, Node, lane_graph
 from lanelens.lanes.graph.dependences import Writers
 from lanelens.lanes.graph.formula import name_of, short_name
-from lanelens.lanes.graph.nodes import NO_FLAGS
+from lanelens.lanes.graph.nodes import ACCESSES, NO_FLAGS, Op, spelling
+from lanelens.semantics.integers import ICmp
 
 _MAX_STEPS = 2000
 _MAX_PIECES = 64
 _MAX_NESTING = 40
 _MAX_ELEMENT = 60
+_TRANSPARENT = {*ACCESSES, Kind.SLICE, Kind.CONCAT, Kind.BITCAST, Kind.SELECT, Kind.INSERT}
 _SHORT_TYPES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 
 
@@ -28,7 +30,7 @@ class _Piece(NamedTuple):
     width: int
 
 
-def stand_in(like: Node, op: str, of: Type, args: Lanes = (), detail: Any = None) -> Node:
+def stand_in(like: Node, op: Op, of: Type, args: Lanes = (), detail: Any = None) -> Node:
     """A node with the name and place of `like`."""
     return Node(like.number, op, of, args, detail, like.instruction, like.lane, NO_FLAGS)
 
@@ -51,8 +53,8 @@ class Origins:
         """For a node that is printed as part of another value: a lane of that value."""
 
     def resolve(self, node: Node) -> Node:
-        if node.op not in ("load", "store", "slice", "concat", "bitcast", "select", "insert"):
-            return self._indexed(node) if node.op == "extract" else node
+        if node.op not in _TRANSPARENT:
+            return self._indexed(node) if node.op is Kind.EXTRACT else node
         if node not in self._resolved:
             if self._nesting > _MAX_NESTING:
                 return node
@@ -91,23 +93,29 @@ class Origins:
             node = same
             if node in self._resolved:
                 return self._resolved[node]
-        if node.op == "insert":
+        if node.op is Kind.INSERT:
             index, old, new = node.args
-            here = stand_in(node, "constant", I64, (), node.lane)
-            test = Node(node.number, "icmp", I1, (index, here), "eq", None, None, NO_FLAGS)
-            return stand_in(node, "select", node.type, (test, new, old))
-        if node.op in ("load", "slice", "concat", "bitcast") and (width := _width(node.type)):
+            here = stand_in(node, Kind.CONSTANT, I64, (), node.lane)
+            test = Node(
+                node.number, ICmp.at(I64, I1, "eq"), I1, (index, here), None, None, None, NO_FLAGS
+            )
+            return stand_in(node, Kind.SELECT, node.type, (test, new, old))
+        if node.op in (Kind.LOAD, Kind.SLICE, Kind.CONCAT, Kind.BITCAST) and (
+            width := _width(node.type)
+        ):
             pieces = self._pieces(_Piece(node, 0, width))
             if pieces and pieces != [_Piece(node, 0, width)]:
                 self._known[node] = pieces
                 return self._assembled(node, pieces)
-        return self._rebased(node) if node.op in ("load", "store") else self._indexed(node)
+        return self._rebased(node) if node.op in ACCESSES else self._indexed(node)
 
     def _same(self, node: Node) -> Node | None:
         """An earlier node with the very same value."""
-        if node.op == "select" and node.args[0].op == "constant":
+        if node.op is Kind.SELECT and node.args[0].op is Kind.CONSTANT:
             return node.args[1 if node.args[0].detail else 2]
-        if node.op == "load" and len(stores := self.stores(node)) == 1:
+        if node.op is Kind.BITCAST and node.args[0].type == node.type:
+            return node.args[0]
+        if node.op is Kind.LOAD and len(stores := self.stores(node)) == 1:
             value = stores[0].args[1]
             if value.type == node.type and not self._writers.distance(node, stores[0]):
                 return value
@@ -115,15 +123,15 @@ class Origins:
 
     def _indexed(self, node: Node) -> Node:
         """`v[i]` for an extract at a variable index."""
-        if node.op != "extract" or node.instruction is None:
+        if node.op is not Kind.EXTRACT or node.instruction is None:
             return node
         vector, index = node.instruction.operands[0], node.args[0]
         name = getattr(vector.value, "name", "")
-        position = getattr(node.instruction.operands[1].value, "name", "") or index.op
+        position = getattr(node.instruction.operands[1].value, "name", "") or spelling(index.op)
         if not name:
             return node
         text = f"{short_name(name)}[{short_name(position) if position[0] == '%' else position}]"
-        return self._resolved.setdefault(node, stand_in(node, "expression", node.type, (), text))
+        return self._resolved.setdefault(node, stand_in(node, Kind.EXPRESSION, node.type, (), text))
 
     def _rebased(self, access: Node) -> Node:
         """Merges the address once more, since unoptimised code keeps its pointers in memory."""
@@ -132,7 +140,7 @@ class Origins:
         base = self.resolve(base)
         if base is access.address.base:
             return access
-        if base.op == "getelementptr" and base.address:
+        if base.op is Kind.GETELEMENTPTR and base.address:
             outer = base.address
             base, indices, offset = outer.base, outer.indices + indices, outer.offset + offset
         moved = stand_in(access, access.op, access.type, access.args, access.detail)
@@ -160,14 +168,14 @@ class Origins:
 
     def _parts(self, node: Node) -> Iterator[_Piece]:
         width = _width(node.type)
-        if node.op == "slice":
+        if node.op is Kind.SLICE:
             yield _Piece(node.args[0], node.detail, width)
-        elif node.op in ("concat", "bitcast"):
+        elif node.op in (Kind.CONCAT, Kind.BITCAST):
             if all(_width(each.type) for each in node.args):
                 yield from (_Piece(each, 0, _width(each.type)) for each in node.args)
         elif same := self._same(node):
             yield _Piece(same, 0, width)
-        elif node.op == "load" and width == 8 * node.detail.size:
+        elif node.op is Kind.LOAD and width == 8 * node.detail.size:
             stores = self.stores(node)
             if stores and all(_width(each.args[1].type) == 8 * each.detail.size for each in stores):
                 order = 1 if self._is_little else -1
@@ -183,8 +191,8 @@ class Origins:
             return first.low + first.width == second.low
         if not self._is_viewable(first) or not self._is_viewable(second) or a.op != b.op:
             return False
-        is_same = a.detail is b.detail if a.op == "argument" else a.instruction is b.instruction
-        if a.op == "load":
+        is_same = a.detail is b.detail if a.op is Kind.ARGUMENT else a.instruction is b.instruction
+        if a.op is Kind.LOAD:
             is_same = is_same and a.args[0] is b.args[0]
         return is_same and _start(first) + first.width == _start(second)
 
@@ -193,45 +201,45 @@ class Origins:
         node = piece.node
         if not self._is_little or piece.low % 8 or piece.width % 8 or _width(node.type) % 8:
             return False
-        if node.op == "argument":
+        if node.op is Kind.ARGUMENT:
             return isinstance(node.detail.type, VectorType)
-        if node.op in ("phi", "result"):
+        if node.op in (Kind.PHI, Kind.RESULT):
             return bool(node.instruction and isinstance(node.instruction.type, VectorType))
-        return node.op == "load" and node.mask is None
+        return node.op is Kind.LOAD and node.mask is None
 
     def _assembled(self, like: Node, pieces: list[_Piece]) -> Node:
         if len(pieces) == 1:
             return self._part(like, pieces[0], like.type)
-        if all(each.node.op == "constant" for each in pieces):
+        if all(each.node.op is Kind.CONSTANT for each in pieces):
             value = 0
             for node, low, width in reversed(pieces):
                 value = value << width | (node.detail >> low) % (1 << width)
-            return stand_in(like, "constant", like.type, (), value)
+            return stand_in(like, Kind.CONSTANT, like.type, (), value)
         parts = tuple(self._part(like, each, IntType(each.width)) for each in pieces)
         for part in parts:
             self._resolved.setdefault(part, part)
-        return stand_in(like, "concat", like.type, parts)
+        return stand_in(like, Kind.CONCAT, like.type, parts)
 
     def _part(self, like: Node, piece: _Piece, of: Type) -> Node:
         node, low, width = piece
         if not low and node.type == of:
             return self.resolve(node)
-        if node.op in ("poison", "undef"):
+        if node.op in (Kind.POISON, Kind.UNDEF):
             return stand_in(node, node.op, of, (), node.detail)
-        if node.op == "constant":
-            return stand_in(node, "constant", of, (), (node.detail >> low) % (1 << width))
+        if node.op is Kind.CONSTANT:
+            return stand_in(node, Kind.CONSTANT, of, (), (node.detail >> low) % (1 << width))
         if self._is_viewable(piece):
             return self._viewed(piece, of)
         if width == _width(node.type):
-            return stand_in(like, "bitcast", of, (node,))
-        return stand_in(like, "slice", of, (node,), low)
+            return stand_in(like, Kind.BITCAST, of, (node,))
+        return stand_in(like, Kind.SLICE, of, (node,), low)
 
     def _viewed(self, piece: _Piece, of: Type) -> Node:
         node, start, width = piece.node, _start(piece), piece.width
         name, unit = name_of(node).rpartition("[")[0], _SHORT_TYPES.get(str(of), of)
         text, address = f"{name}.{unit}[{start // width}]", None
         if node.address:
-            load = stand_in(node, "load", of, node.args, Access(0, width // 8, 1))
+            load = stand_in(node, Kind.LOAD, of, node.args, Access(0, width // 8, 1))
             load.address = node.address._replace(offset=node.address.offset + piece.low // 8)
             load = self._rebased(load)
             self._resolved[load], address = load, load.address
@@ -247,7 +255,7 @@ class Origins:
                 text = _typed(spelt, f".{unit}")
         elif start % width:
             text = f"{name}.bits({start}..{start + width - 1})"
-        part = stand_in(node, "expression", of, (), text)
+        part = stand_in(node, Kind.EXPRESSION, of, (), text)
         self.wholes[part], part.address = node, address
         return part
 

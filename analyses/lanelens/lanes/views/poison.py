@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Instruction
-from lanelens.ir.keywords import BINARY, CASTS
 from lanelens.ir.span import Span
 from lanelens.ir.types import IntType, VectorType
 from lanelens.ir.values import Aggregate, Constant, Operand
-from lanelens.lanes.graph import Node
-from lanelens.lanes.graph.intrinsics import ELEMENTWISE
+from lanelens.lanes.graph import Kind, Node
 from lanelens.lanes.views.wires import Wires, inputs
+from lanelens.semantics.integers import RightShift, Shl
+from lanelens.semantics.operations import Operation
 
-SHIFTS = frozenset(["shl", "lshr", "ashr"])
-_CONTAGIOUS = frozenset(
-    [*BINARY, *CASTS, *ELEMENTWISE, "ftrunc", "fneg", "icmp", "fcmp", "getelementptr"]
-) | {"slice", "concat", "reduce"}
+_CONTAGIOUS = {
+    *(Kind.BITCAST, Kind.PTRTOINT, Kind.PTRTOADDR, Kind.INTTOPTR, Kind.ADDRSPACECAST),
+    *(Kind.GETELEMENTPTR, Kind.SLICE, Kind.CONCAT, Kind.REDUCE),
+}
 
 
 class Cause(NamedTuple):
@@ -34,7 +34,7 @@ class Poison:
         self._nodes: set[Node] = set()
         found = self._nodes
         nodes = self._wires.graph.nodes
-        found.update(node for node in nodes if node.op == "poison" or _shifts_too_far(node))
+        found.update(node for node in nodes if node.op is Kind.POISON or _shifts_too_far(node))
         for node in nodes if found else ():
             if not found.isdisjoint(node.args) and self._catches(node):
                 found.add(node)
@@ -43,14 +43,14 @@ class Poison:
         return node in self._nodes
 
     def _catches(self, node: Node) -> bool:
-        if node.op in _CONTAGIOUS:
+        if isinstance(node.op, Operation) or node.op in _CONTAGIOUS:
             return True
         marks = [each in self._nodes for each in node.args]
-        if node.op == "select" and node.args[0].op == "constant":
+        if node.op is Kind.SELECT and node.args[0].op is Kind.CONSTANT:
             return marks[1 if node.args[0].detail else 2]
-        if node.op in ("select", "extract", "insert"):
+        if node.op in (Kind.SELECT, Kind.EXTRACT, Kind.INSERT):
             return marks[0] or all(marks[1:])
-        return node.op == "phi" and all(marks)
+        return node.op is Kind.PHI and all(marks)
 
     def cause(self, user: Instruction, operand: Operand, lane: int) -> Cause:
         """Follows a poison lane of an operand back."""
@@ -71,7 +71,7 @@ class Poison:
             if not earlier:
                 node = graph.lanes(value)[lane]
                 reason = "the shift amount is too large"
-                if node.op == "poison":
+                if node.op is Kind.POISON:
                     reason = node.detail or "the lane is masked off"
                 is_lane |= any(isinstance(each.type, VectorType) for each in operands)
                 return Cause(_element(value.operands[-1], lane), reason, value, is_lane)
@@ -80,8 +80,8 @@ class Poison:
 
 def _shifts_too_far(node: Node) -> bool:
     return (
-        node.op in SHIFTS
-        and node.args[1].op == "constant"
+        isinstance(node.op, Shl | RightShift)
+        and node.args[1].op is Kind.CONSTANT
         and isinstance(node.type, IntType)
         and node.args[1].detail >= node.type.bits
     )

@@ -10,8 +10,9 @@ from lanelens.core.prose import Code, Inline, Link, Paragraph, Passage, Strong, 
 from lanelens.ir.instructions import Instruction, Phi
 from lanelens.ir.types import FloatType, IntType
 from lanelens.ir.values import Value
-from lanelens.lanes.graph import Formulas, Node
+from lanelens.lanes.graph import Formulas, Kind, Node
 from lanelens.lanes.graph.formula import name_of
+from lanelens.lanes.graph.nodes import spelling
 from lanelens.lanes.views.demand import Demand
 from lanelens.lanes.views.origins import Origins
 from lanelens.lanes.views.poison import Poison
@@ -47,7 +48,7 @@ class Tables:
         lanes = range(max(slots, default=-1) + 1) if only is None else range(only, only + 1)
         shown = lanes[:_MAX_LANES]
         header: list[Cell]
-        if isinstance(value, Phi) and slots and slots[0].op == "phi":
+        if isinstance(value, Phi) and slots and slots[0].op is Kind.PHI:
             header, rows = self._incoming([slots[lane] for lane in shown])
         elif is_store:
             header = [["To"], ["From"], ["Formula"]]
@@ -88,8 +89,8 @@ class Tables:
 
     def _through(self, node: Node) -> Node:
         node = self._origins.resolve(node)
-        whole = self._origins.wholes.get(node, node) if node.op == "expression" else node
-        if whole.op == "phi":
+        whole = self._origins.wholes.get(node, node) if node.op is Kind.EXPRESSION else node
+        if whole.op is Kind.PHI:
             self._phis[whole] = None
         return node
 
@@ -121,9 +122,9 @@ class Tables:
     def _from(self, node: Node, value: Value) -> Cell:
         """Where the lane was made or, if that is here, where its operands were."""
         found = self._origins.resolve(node)
-        is_own = found.instruction is value and found.op != "load" and bool(found.args)
+        is_own = found.instruction is value and found.op is not Kind.LOAD and bool(found.args)
         cell = self._sources(self._operands(found) if is_own else [node])
-        stores = self._origins.stores(node) if node.op == "load" else []
+        stores = self._origins.stores(node) if node.op is Kind.LOAD else []
         if stores and (place := self._place(stores[0])):
             return [*cell, " via ", Link("a store", place)]
         return cell
@@ -135,11 +136,15 @@ class Tables:
         while pending and len(found) < _MAX_LANES:
             each = pending.pop()
             inner = self._origins.resolve(each)
-            if inner.instruction in (node.instruction, None) and inner.op != "load" and inner.args:
+            if (
+                inner.instruction in (node.instruction, None)
+                and inner.op is not Kind.LOAD
+                and inner.args
+            ):
                 pending += reversed(inner.parents)
             else:
                 found[each] = None
-        return [each for each in found if each.op != "constant"]
+        return [each for each in found if each.op is not Kind.CONSTANT]
 
     def _sources(self, nodes: Sequence[Node]) -> Cell:
         is_cut = len(nodes) > _MAX_SOURCES
@@ -150,34 +155,38 @@ class Tables:
 
     def _source(self, node: Node) -> Inline:
         node = self._origins.resolve(node)
-        if node.op in ("load", "expression") and node.address:
+        if node.op in (Kind.LOAD, Kind.EXPRESSION) and node.address:
             return self._link(self._formulas.address(node.address), node)
-        if node.op == "poison" and (place := self._place(node)):
+        if node.op is Kind.POISON and (place := self._place(node)):
             return Link(node.detail or "poison", place)
-        if node.op in ("constant", "undef", "poison"):
+        if node.op in (Kind.CONSTANT, Kind.UNDEF, Kind.POISON):
             return "constant"
         part = ""
-        if node.op == "slice" and isinstance(node.type, IntType | FloatType):
+        if node.op is Kind.SLICE and isinstance(node.type, IntType | FloatType):
             part = f".bits({node.detail}..{node.detail + node.type.bits - 1})"
-        if node.op in ("slice", "bitcast"):
+        if node.op in (Kind.SLICE, Kind.BITCAST):
             node = node.args[0]
-        text = str(node.detail) if node.op in ("global", "expression") else name_of(node) + part
-        is_local = node.op == "argument" or node.instruction or node in self._origins.wholes
-        return self._link(f"%{text}" if is_local and text[:1] != "%" else text or node.op, node)
+        text = (
+            str(node.detail) if node.op in (Kind.GLOBAL, Kind.EXPRESSION) else name_of(node) + part
+        )
+        is_local = node.op is Kind.ARGUMENT or node.instruction or node in self._origins.wholes
+        return self._link(
+            f"%{text}" if is_local and text[:1] != "%" else text or spelling(node.op), node
+        )
 
     def _link(self, text: str, node: Node) -> Inline:
         place = self._place(self._origins.wholes.get(node, node))
         return Link(Code(text), place) if place else Code(text)
 
     def _place(self, node: Node) -> Note | None:
-        if node.op == "argument":
+        if node.op is Kind.ARGUMENT:
             return self._fn.note(node.detail.span)
         return self._fn.note(node.instruction.span) if node.instruction else None
 
     def _marks(self, node: Node | None, *, is_unused: bool) -> Cell:
         marks: list[Inline] = []
         if node is not None:
-            value = node.args[1] if node.op == "store" else node
+            value = node.args[1] if node.op is Kind.STORE else node
             found = self._origins.resolve(value)
             if value in self._poison or found in self._poison:
                 marks.append(Strong("poison"))

@@ -11,8 +11,8 @@ from lanelens.ir.instructions import Call, Instruction
 from lanelens.ir.keywords import BINARY, CASTS
 from lanelens.ir.types import VectorType
 from lanelens.ir.values import Constant, Operand, Value
-from lanelens.lanes.graph import Node, lane_graph
-from lanelens.lanes.graph.nodes import Route
+from lanelens.lanes.graph import Kind, Node, lane_graph
+from lanelens.lanes.graph.nodes import WHOLE, Route
 
 DIVISIONS = frozenset(["udiv", "sdiv", "urem", "srem"])
 LANEWISE = (BINARY | CASTS | {"icmp", "fcmp", "fneg", "select", "freeze", "phi"}) - {"bitcast"}
@@ -57,10 +57,10 @@ class Wires:
         if value not in self._slots:
             slots = dict(enumerate(self.graph.lanes(value)))
             if not slots and isinstance(value, Instruction):
-                made = [node for node in self.graph.made[value] if node.op != "check"]
+                made = [node for node in self.graph.made[value] if node.op is not Kind.CHECK]
                 if value.opcode == "ret" and made[0].args:
                     slots = dict(enumerate(made[0].args))
-                elif stores := [node for node in made if node.op == "store"]:
+                elif stores := [node for node in made if node.op is Kind.STORE]:
                     slots = {node.lane or 0: node for node in stores}
                 else:
                     slots = dict(enumerate(made[:1]))
@@ -70,7 +70,7 @@ class Wires:
     def is_whole(self, instruction: Instruction) -> bool:
         """Whether the graph leaves it unexpanded."""
         made = self.graph.made[instruction]
-        return bool(made) and made[0].op in ("call", "opaque")
+        return bool(made) and made[0].op in WHOLE
 
     def sources(self, instruction: Instruction, lane: int) -> list[Route]:
         graph = self.graph
@@ -121,7 +121,7 @@ class Wires:
             if not isinstance(operand.value, Constant):
                 lanes = self.graph.lanes(operand)
                 near = [lane] if keeps_lanes and lane < len(lanes) > 1 else range(len(lanes))
-                found.update(Route(at, each) for each in near if lanes[each].op == "constant")
+                found.update(Route(at, each) for each in near if lanes[each].op is Kind.CONSTANT)
         return sorted(found)
 
     def _where(self, instruction: Instruction) -> dict[Node, list[Route]]:

@@ -9,7 +9,8 @@ from lanelens.core.findings import Note
 from lanelens.core.graph import Cell, Cluster, Graph, Tone
 from lanelens.ir.instructions import INVALID, Block, Call, Compare, Instruction, Phi
 from lanelens.ir.values import Argument, Operand, Value
-from lanelens.lanes.graph import LaneGraph, MemoryEdge, Node
+from lanelens.lanes.graph import Kind, LaneGraph, MemoryEdge, Node
+from lanelens.lanes.graph.nodes import WHOLE, Op
 from lanelens.lanes.views.pictures.focus import Item
 
 MEMORY = Tone.AMBER
@@ -20,6 +21,12 @@ MEANINGS = {
     Tone.PURPLE: "PHI",
     Tone.QUIET: "unused lane",
     Tone.FAULT: "poison",
+}
+_TONES: dict[Op, Tone] = {
+    Kind.ARGUMENT: Tone.GREEN,
+    Kind.LOAD: MEMORY,
+    Kind.STORE: MEMORY,
+    Kind.PHI: Tone.PURPLE,
 }
 _MAX_OPERAND = 24
 _MAX_OPERANDS = 4
@@ -97,10 +104,9 @@ def tone_of(graph: LaneGraph, value: Value) -> Tone:
 
 
 def node_tone(node: Node) -> Tone:
-    if node.op in ("call", "opaque"):
+    if node.op in WHOLE:
         return MEMORY if node.detail.reads or node.detail.writes else Tone.PLAIN
-    tones = {"argument": Tone.GREEN, "load": MEMORY, "store": MEMORY, "phi": Tone.PURPLE}
-    return tones.get(node.op, Tone.PLAIN)
+    return _TONES.get(node.op, Tone.PLAIN)
 
 
 def place_of(fn: FunctionFacts, value: Value | None) -> Note | None:

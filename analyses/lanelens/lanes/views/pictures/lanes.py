@@ -8,7 +8,8 @@ from lanelens.core.graph import MAX_NODES, Cell, Edge, Graph, Node, Tone
 from lanelens.ir.instructions import Instruction
 from lanelens.ir.types import PointerType
 from lanelens.ir.values import Value
-from lanelens.lanes.graph import Formulas, memory_edges
+from lanelens.lanes.graph import Formulas, Kind, memory_edges
+from lanelens.lanes.graph.nodes import ACCESSES, WHOLE
 from lanelens.lanes.views.demand import Demand
 from lanelens.lanes.views.origins import Origins
 from lanelens.lanes.views.patterns import pattern_of
@@ -128,7 +129,7 @@ class _Picture:
                 rows = [list(above), *rows, list(below)]
         elif slots and self._graph.lanes(value) and slots[0] in fn.derive(Poison):
             tone = Tone.FAULT
-        elif slots and tone in (Tone.BLUE, labels.MEMORY) and slots[0].op not in ("call", "opaque"):
+        elif slots and tone in (Tone.BLUE, labels.MEMORY) and slots[0].op not in WHOLE:
             rows.append([Cell(labels.clipped(self._formula(Port(value, 0)), 2 * _WIDTH))])
         place = labels.place_of(fn, value)
         return Node(rows, place, tone, self._blocks.cluster(value), focus_of(value))
@@ -156,13 +157,13 @@ class _Picture:
     def _formula(self, port: Port) -> str:
         node = self._wires.slots(port.value)[port.lane]
         text = self._formulas.of(node)
-        return text.partition(" = ")[0] if node.op == "store" else text
+        return text.partition(" = ")[0] if node.op is Kind.STORE else text
 
     def _address_of(self, access: Value) -> Value | None:
         """The one pointer of a vector load or store. It gets a port beside those of the lanes."""
         if not isinstance(access, Instruction) or not self._is_vector(access):
             return None
-        if not any(node.op in ("load", "store") for node in self._graph.made[access]):
+        if not any(node.op in ACCESSES for node in self._graph.made[access]):
             return None
         pointers = (each.value for each in access.operands if isinstance(each.type, PointerType))
         return next((each for each in pointers if each in self._drawn), None)

@@ -7,14 +7,15 @@ from lanelens.core.analysis import GraphKind, GraphRequest
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.graph import MAX_NODES, Cell, Cluster, Edge, Graph, Tone
 from lanelens.ir.values import Value
-from lanelens.lanes.graph import Formulas, Node, memory_edges
+from lanelens.lanes.graph import Formulas, Kind, Node, memory_edges
 from lanelens.lanes.graph.formula import name_of
+from lanelens.lanes.graph.nodes import WHOLE
 from lanelens.lanes.views.pictures import labels
 from lanelens.lanes.views.pictures.focus import focus_of, focused, slice_of
 from lanelens.lanes.views.poison import Poison
 from lanelens.lanes.views.wires import Wires, is_vector_code
 
-_INLINE = ("constant", "global", "expression", "undef", "poison")
+_INLINE = (Kind.CONSTANT, Kind.GLOBAL, Kind.EXPRESSION, Kind.UNDEF, Kind.POISON)
 _WIDTH = 44
 _MAX_LOOSE = 32
 
@@ -26,7 +27,7 @@ def roots_of(fn: FunctionFacts, focus: str) -> list[Node]:
 
 
 def _value_of(node: Node) -> Value | None:
-    value: Value | None = node.detail if node.op == "argument" else node.instruction
+    value: Value | None = node.detail if node.op is Kind.ARGUMENT else node.instruction
     return value
 
 
@@ -40,11 +41,11 @@ class Scalarized:
         self._blocks = labels.Blocks(graph, cluster)
         self._formulas = Formulas(width=0)
         # An address that only loads and stores use is merged into them.
-        needed = {p for n in graph.nodes if n.op != "getelementptr" for p in n.parents}
+        needed = {p for n in graph.nodes if n.op is not Kind.GETELEMENTPTR for p in n.parents}
         self._data = [
             (parent, node)
             for node in graph.nodes
-            if node.op != "getelementptr" or node in needed
+            if node.op is not Kind.GETELEMENTPTR or node in needed
             for parent in dict.fromkeys(node.parents)
             if parent.op not in _INLINE
         ]
@@ -58,8 +59,12 @@ class Scalarized:
             node
             for node in graph.nodes
             if node in joined
-            or (node.instruction and node.args and node.op not in ("getelementptr", "br", "ret"))
-            or (node.op in ("call", "opaque") and node.instruction)
+            or (
+                node.instruction
+                and node.args
+                and node.op not in (Kind.GETELEMENTPTR, Kind.BR, Kind.RET)
+            )
+            or (node.op in WHOLE and node.instruction)
         ]
 
     def around(self, roots: Sequence[Node], depth: int | None) -> list[Node]:
@@ -98,19 +103,19 @@ class Scalarized:
         formula = self._formulas.of(node)
         lane = node.lane or 0
         is_lane = value is not None and self._wires.slots(value).get(lane) is node
-        if node.op == "phi":
+        if node.op is Kind.PHI:
             incoming = ", ".join(name_of(each) or self._formulas.of(each) for each in node.args[:4])
             formula = f"phi({incoming})"
-        elif node.op in ("opaque", "alloca") and value:
+        elif node.op in (Kind.OPAQUE, Kind.ALLOCA) and value:
             name, formula = "", labels.heading(self._fn, value)
-        elif node.op == "result":
+        elif node.op is Kind.RESULT:
             formula = name
-        elif node.op == "load":
+        elif node.op is Kind.LOAD:
             formula = f"load {formula}"
-        elif node.op == "store":
+        elif node.op is Kind.STORE:
             name, _, formula = formula.partition(" = ")
             name = f"store {name}"
-        is_named = name and name != formula and (is_lane or node.op == "store")
+        is_named = name and name != formula and (is_lane or node.op is Kind.STORE)
         lines = [name, formula] if is_named else [formula]
         tone = Tone.FAULT if node in self._fn.derive(Poison) else labels.node_tone(node)
         return drawn.Node(

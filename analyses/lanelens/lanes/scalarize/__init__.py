@@ -8,8 +8,8 @@ from lanelens.core.facts import FunctionFacts
 from lanelens.core.prose import Code, Listing, Paragraph
 from lanelens.ir.names import plain, spell
 from lanelens.ir.span import Span
-from lanelens.lanes.views.twin.code import DeclinedError
-from lanelens.lanes.views.twin.writer import write_twin
+from lanelens.lanes.scalarize.code import DeclinedError
+from lanelens.lanes.scalarize.writer import write_twin
 from lanelens.lanes.views.wires import is_vector_code
 
 

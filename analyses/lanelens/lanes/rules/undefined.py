@@ -11,12 +11,14 @@ from lanelens.ir.instructions import Call, Instruction, MemoryAccess
 from lanelens.ir.types import IntType, VectorType
 from lanelens.ir.values import Aggregate, Constant, Operand, Value
 from lanelens.lanes.graph import MAX_LANES, lane_graph
+from lanelens.lanes.graph.nodes import ACCESSES
+from lanelens.lanes.rules.indices import is_out_of_range
 from lanelens.lanes.views.patterns import mask_of
-from lanelens.lanes.views.poison import SHIFTS, Cause, Poison
-from lanelens.lanes.views.rules.indices import is_out_of_range
+from lanelens.lanes.views.poison import Cause, Poison
 from lanelens.lanes.views.runs import listed
 from lanelens.lanes.views.wires import DIVISIONS, LANEWISE, is_vector_code
 
+_SHIFTS = ("shl", "lshr", "ashr")
 _GATHERS = ("@llvm.masked.gather.", "@llvm.masked.scatter.")
 _MASKED = (*_GATHERS, "@llvm.masked.load.", "@llvm.masked.store.")
 
@@ -87,7 +89,7 @@ def _causes(fn: FunctionFacts, sink: _Sink) -> Iterator[tuple[list[int], Cause]]
     nodes = graph.lanes(sink.operand)
     if sink.role == "the address" and isinstance(sink.user, Call):
         made = graph.made[sink.user]
-        enabled = {n.args[0] for n in made if n.op in ("load", "store") and n.mask is None}
+        enabled = {n.args[0] for n in made if n.op in ACCESSES and n.mask is None}
         lanes = [lane for lane, node in enumerate(nodes) if node in enabled and node in poison]
     else:
         lanes = [lane for lane, node in enumerate(nodes) if node in poison]
@@ -167,7 +169,7 @@ class _Suspects:
                 return -(masks[0] >> lane & 1)
             everything = (1 << min(operands[0].type.fixed_lanes or 0, MAX_LANES)) - 1
             return (masks[0] & ~(1 << lane) | bool(masks[1]) << lane) & everything
-        if op in SHIFTS and _may_shift_too_far(operands[1]):
+        if op in _SHIFTS and _may_shift_too_far(operands[1]):
             return -1
         if op not in LANEWISE or op == "select":
             return -any(masks)

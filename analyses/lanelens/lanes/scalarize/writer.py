@@ -20,9 +20,10 @@ from lanelens.ir.values import (
     Splat,
     Value,
 )
-from lanelens.lanes.graph import MAX_LANES, Node, lane_graph
+from lanelens.lanes.graph import MAX_LANES, Kind, Node, lane_graph
 from lanelens.lanes.graph.builder import is_lane_type, members
-from lanelens.lanes.views.twin.code import (
+from lanelens.lanes.graph.nodes import ACCESSES, spelling
+from lanelens.lanes.scalarize.code import (
     Code,
     DeclinedError,
     Term,
@@ -30,7 +31,7 @@ from lanelens.lanes.views.twin.code import (
     spelt_flags,
     stem_of,
 )
-from lanelens.lanes.views.twin.lanes import LaneWriter
+from lanelens.lanes.scalarize.lanes import LaneWriter, takes_promises
 from lanelens.lanes.views.wires import Wires
 
 _MAX_NODES = 100_000
@@ -43,6 +44,7 @@ _OWNED = re.compile(
 _PER_LANE = re.compile(
     r",\s*!(?:tbaa|alias\.scope|noalias|nontemporal|invariant\.load|range|noundef|nonnull|fpmath)\s+!\d+"
 )
+_UNWRITABLE = (Kind.ASSUME, Kind.ARBITRARY)
 _ALWAYS_KEPT = ("!tbaa", "!alias.scope", "!noalias", "!fpmath")
 
 
@@ -148,7 +150,7 @@ class _Writer:
                 self._refuse_unsplit(each, _quoted(self._fn, instruction))
         if isinstance(instruction, Phi):
             self._open(instruction)
-        elif is_scalar or instruction.opcode == "ret" or self._stays_masked(instruction):
+        elif is_scalar or instruction.opcode == "ret" or self._stays_whole(instruction):
             self._copy(instruction)
         elif not self._wires.is_whole(instruction):
             self._define(instruction, self._expanded(instruction))
@@ -160,13 +162,29 @@ class _Writer:
             what = callee or f"'{_quoted(self._fn, instruction)}'"
             raise DeclinedError(f"{what} cannot be split into lanes")
 
+    def _stays_whole(self, instruction: Instruction) -> bool:
+        """Whether it is an intrinsic that says something which no scalar instruction can."""
+        return (
+            isinstance(instruction, Call)
+            and not self._wires.is_whole(instruction)
+            and (
+                self._stays_masked(instruction)
+                or any(
+                    node.op in _UNWRITABLE
+                    or node.claims
+                    or (node.promises and not takes_promises(node))
+                    for node in self._graph.made[instruction]
+                )
+            )
+        )
+
     def _stays_masked(self, instruction: Instruction) -> bool:
         """Whether it is a masked access that plain ones cannot replace.
 
-        A variable mask would need branches, and the proof needs the same blocks on both sides.
-        And only the first lane can claim the pointer's alignment, but it may be masked off.
+        A variable mask would need branches. And only the first lane can claim the pointer's
+        alignment, but it may be masked off.
         """
-        lanes = [node for node in self._graph.made[instruction] if node.op in ("load", "store")]
+        lanes = [node for node in self._graph.made[instruction] if node.op in ACCESSES]
         if any(node.mask for node in lanes):
             return True
         offsets = [node.detail.offset for node in lanes]
@@ -223,7 +241,7 @@ class _Writer:
             terms |= dict(zip(graph.lanes(operand), column, strict=False))
         writer, named = LaneWriter(code, self._metadata(instruction)), set(results)
         for node in graph.made[instruction]:
-            if node.op != "check":
+            if node.op is not Kind.CHECK:
                 args = [terms.get(each) or _leaf(each) for each in node.args]
                 terms[node] = writer.write(
                     node, args, self._lane_name(node) if node in named else ""
@@ -345,11 +363,11 @@ def _indices(path: Sequence[int]) -> str:
 
 
 def _leaf(node: Node) -> Term:
-    if node.op == "constant":
+    if node.op is Kind.CONSTANT:
         return literal(node.type, node.detail)
-    if node.op not in ("global", "undef", "poison"):
+    if node.op not in (Kind.GLOBAL, Kind.UNDEF, Kind.POISON):
         raise DeclinedError("a constant expression in an aggregate cannot be split into lanes")
-    return Term(node.type, node.detail if node.op == "global" else node.op)
+    return Term(node.type, node.detail if node.op is Kind.GLOBAL else spelling(node.op))
 
 
 def _without_owned(text: str) -> str:

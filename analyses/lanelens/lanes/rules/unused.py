@@ -7,10 +7,10 @@ from lanelens.core.findings import Problem, Severity
 from lanelens.core.rules import rule
 from lanelens.ir.instructions import Instruction
 from lanelens.lanes.graph import lane_graph
+from lanelens.lanes.rules.screen import UNUSED_LANES
 from lanelens.lanes.views.demand import Demand
 from lanelens.lanes.views.poison import Poison
 from lanelens.lanes.views.runs import listed
-from lanelens.lanes.views.screen import UNUSED_LANES
 from lanelens.lanes.views.wires import is_vector_code
 
 

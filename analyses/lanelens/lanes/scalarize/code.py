@@ -6,12 +6,13 @@ from itertools import count
 from typing import NamedTuple
 
 from lanelens.core.facts import FunctionFacts
+from lanelens.ir.intrinsics import lookup
 from lanelens.ir.names import is_numbered, plain, spell
-from lanelens.ir.types import FloatType, IntType, Type
+from lanelens.ir.overloads import is_overload, suffix
+from lanelens.ir.types import FloatType, IntType, StructType, Type
 from lanelens.lanes.graph.formula import number
 
 _FRACTION_BITS = 23
-_SUFFIXES = {"half": "f16", "bfloat": "bf16", "ppc_fp128": "ppcf128"}
 _PREFIXES = {"half": "H", "bfloat": "R", "x86_fp80": "K", "fp128": "L", "ppc_fp128": "M"}
 _FLAG_ORDER = ("inbounds", "nusw", "nuw", "nsw")
 
@@ -48,10 +49,6 @@ def literal(of: Type, bits: int) -> Term:
     return Term(of, short if short[-1].isdigit() and float(short) == value else f"0x{bits:016X}")
 
 
-def mangled(of: Type) -> str:
-    return _SUFFIXES.get(of.name, f"f{of.bits}") if isinstance(of, FloatType) else str(of)
-
-
 def spelt_flags(flags: Iterable[str]) -> str:
     """Each with a space after it."""
     ranked = sorted(flags, key=lambda f: (_FLAG_ORDER.index(f) if f in _FLAG_ORDER else 9, f))
@@ -85,11 +82,16 @@ class Code:
         self.lines.append(f"  {name} = {text}")
         return Term(of, name)
 
-    def callee(
-        self, base: str, overloads: Sequence[Type], result: Type, args: Iterable[Term]
-    ) -> str:
+    def callee(self, base: str, results: Sequence[Type], args: Sequence[Term]) -> str:
         """The name of an intrinsic, which is declared if the module does not have it yet."""
-        name = ".".join([f"@llvm.{base}", *map(mangled, overloads)])
+        known = lookup(base)
+        if known is None or known.target:
+            raise DeclinedError(f"'{base}' has no scalar form")
+        typed = zip(
+            known.results + known.parameters, [*results, *(a.type for a in args)], strict=True
+        )
+        name = ".".join([f"@{base}", *(suffix(of) for slot, of in typed if is_overload(slot))])
+        result = results[0] if len(results) == 1 else StructType(tuple(results))
         if self._scope.source(name) is None:
             types = ", ".join(str(each.type) for each in args)
             self.declarations[name] = f"declare {result} {name}({types})"
