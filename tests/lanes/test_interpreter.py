@@ -9,10 +9,10 @@ import re
 
 from lanelens import Snapshot
 from lanelens.lanes.graph import lane_graph
-from lanelens.lanes.semantics.floats import format_of
+from lanelens.semantics.formats import format_of
 from lanelens.lanes.witness.inputs import Hints, Inputs, Style
 from lanelens.lanes.witness.machine import Program, Run
-from lanelens.lanes.witness.values import InconclusiveError, UndefinedError, Vague
+from lanelens.lanes.witness.values import InconclusiveError, UBError, KnownFPClass
 from support.programs import run
 
 COUNT = int(os.environ.get("LANELENS_FUNCTIONS", "150"))
@@ -146,7 +146,7 @@ def interpreted(text, number):
         machine = Run(Program(graph), inputs)
         try:
             machine.execute()
-        except (UndefinedError, InconclusiveError):
+        except (UBError, InconclusiveError):
             continue
         out, given = inputs.objects[:2]
         data = bytearray(132)
@@ -179,7 +179,7 @@ def test_every_lane_that_is_not_poison_agrees_with_compiled_code():
         )
         for cell in cells:
             actual = int.from_bytes(memory[cell.start : cell.start + cell.size], "little")
-            if isinstance(cell.value, Vague):
+            if isinstance(cell.value, KnownFPClass):
                 assert format_of(cell.type).is_nan(actual), (cell, text)
             elif isinstance(cell.value, int):
                 assert actual == cell.value, (cell, text)

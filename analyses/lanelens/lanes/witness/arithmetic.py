@@ -4,19 +4,19 @@ import math
 from typing import NamedTuple
 
 from lanelens.ir.types import FloatType
-from lanelens.lanes.graph.nodes import Node
-from lanelens.lanes.semantics.floats import Format, format_of, is_exact
+from lanelens.lanes.graph.nodes import Kind, Node
+from lanelens.semantics.formats import Format, format_of, is_exact
 from lanelens.lanes.semantics.operations import DIVISIONS, NAN_CLASSES, Meaning, Op
 from lanelens.lanes.witness.rounding import carried, error_of, rough
 from lanelens.lanes.witness.values import (
-    LOOSE,
+    NONDETERMINISTIC,
     POISON,
-    WILD,
+    MAYBE_POISON,
     InconclusiveError,
     Rough,
     Special,
-    UndefinedError,
-    Vague,
+    UBError,
+    KnownFPClass,
     Value,
 )
 
@@ -26,7 +26,7 @@ _ZERO_CLASSES, _SUBNORMAL_CLASSES = 96, 144
 
 
 class Mode(NamedTuple):
-    is_scalar: bool = True
+    is_src: bool = True
     relaxed: frozenset[str] = frozenset()
     """Every relaxing flag of the scalar function. Its twin may have used and dropped them."""
     flushes: bool = False
@@ -45,7 +45,7 @@ class Arithmetic:
         """Those given one of several allowed values, which compiled code need not pick too."""
 
     def reduce(self, node: Node, meaning: Meaning, operands: list[Value]) -> Value:
-        if "reassoc" in meaning.relaxed:  # Any order is allowed, and targets halve the vector.
+        if "reassoc" in meaning.relaxed:  # Any order is allowed, and targets halve the tgt.
             if not self._mode.rounds_freely:
                 self.chosen.add(node)
             start, rest = operands[:1], operands[1:]
@@ -65,26 +65,26 @@ class Arithmetic:
         op = meaning.op
         for test in meaning.undefined:
             if test.op.apply and test.op.apply(*numbers):
-                raise UndefinedError(node, test.why)
+                raise UBError(node, test.why)
         for test in meaning.poison:
             if test.op.apply is None or isinstance(numbers[0], Rough):
-                return WILD
+                return MAYBE_POISON
             if test.op.apply(*numbers):
                 self.causes[node] = test.why
                 return POISON
         result = op.apply(*numbers) if op.apply else None
         if isinstance(op.source, FloatType) or isinstance(op.result, FloatType):
             return self._float(node, meaning, numbers, result)
-        return LOOSE if result is None else result
+        return NONDETERMINISTIC if result is None else result
 
     def _unsure(self, node: Node, meaning: Meaning, operands: list[Value]) -> Special:
         if meaning.undefined:
             divisor, is_division = operands[1], node.op in DIVISIONS
             if is_division and (divisor is POISON or divisor == 0):
-                raise UndefinedError(node, f"divides by {'zero' if divisor == 0 else 'poison'}")
+                raise UBError(node, f"divides by {'zero' if divisor == 0 else 'poison'}")
             may_overflow = node.op[0] == "s" and divisor == (1 << meaning.op.bits) - 1
             if is_division and may_overflow and operands[0] is POISON:
-                raise UndefinedError(node, "divides poison by -1")
+                raise UBError(node, "divides poison by -1")
             if not is_division or may_overflow or not isinstance(divisor, int):
                 raise InconclusiveError
         if POISON in operands:
@@ -96,14 +96,14 @@ class Arithmetic:
             and amount < meaning.op.bits
         )
         may_be_poison = (meaning.poison and not is_plain_shift) or meaning.excluded
-        return WILD if may_be_poison or WILD in operands else LOOSE
+        return MAYBE_POISON if may_be_poison or MAYBE_POISON in operands else NONDETERMINISTIC
 
     def _float(
         self, node: Node, meaning: Meaning, operands: list[int], result: int | None
     ) -> Value:
         op, mode = meaning.op, self._mode
         old, new = format_of(op.source), format_of(op.result)
-        unknown = WILD if meaning.excluded else LOOSE
+        unknown = MAYBE_POISON if meaning.excluded else NONDETERMINISTIC
         classes = [old.class_of(each) for each in operands] if old and op.apply else []
         if broken := max((each & meaning.excluded for each in classes), default=0):
             return self.excluded(node, "an operand", broken)
@@ -113,9 +113,9 @@ class Arithmetic:
         signs = operands[op.name in ("copysign", "fdiv") :] if op.name in _SEES_THE_SIGN else ()
         kind = new.class_of(result) if new else 0
         is_flushed = mode.flushes and any(each & _SUBNORMAL_CLASSES for each in (*classes, kind))
-        if is_flushed or any(type(each) is Vague for each in signs):
+        if is_flushed or any(type(each) is KnownFPClass for each in signs):
             return unknown
-        if kind & meaning.excluded and not (mode.rounds_freely and not mode.is_scalar):
+        if kind & meaning.excluded and not (mode.rounds_freely and not mode.is_src):
             return self.excluded(node, "the result", kind)
         if mode.rounds_freely and old:
             approximation = _approximation(op, old, operands, result)
@@ -124,13 +124,13 @@ class Arithmetic:
         if kind & _ZERO_CLASSES and new and "nsz" in meaning.relaxed - mode.relaxed:
             self.chosen.add(node)
             return result ^ new.sign
-        if op.name in _ON_THE_SIGN and not isinstance(operands[0], Vague):
+        if op.name in _ON_THE_SIGN and not isinstance(operands[0], KnownFPClass):
             return self.signless(result, kind)
-        return Vague(result) if kind & NAN_CLASSES else self.signless(result, kind)
+        return KnownFPClass(result) if kind & NAN_CLASSES else self.signless(result, kind)
 
     def signless(self, value: int, kind: int) -> int:
         is_signless = kind & _ZERO_CLASSES and "nsz" in self._mode.relaxed
-        return Vague(value) if is_signless and not isinstance(value, Rough) else value
+        return KnownFPClass(value) if is_signless and not isinstance(value, Rough) else value
 
     def excluded(self, node: Node, what: str, kind: int) -> Special:
         flaw = "a NaN despite 'nnan'" if kind & NAN_CLASSES else "infinite despite 'ninf'"

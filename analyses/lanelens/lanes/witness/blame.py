@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lanelens.ir.instructions import Instruction
 from lanelens.ir.types import IntType
-from lanelens.lanes.graph.nodes import LaneGraph, Node
+from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
 from lanelens.lanes.semantics.operations import COMMUTATIVE, DIVISIONS
 from lanelens.lanes.witness.search import Witness
 from lanelens.lanes.witness.values import POISON, differs
@@ -39,22 +39,22 @@ def blame(witness: Witness, matched: Container[Node]) -> Blame:
 class _Walk:
     def __init__(self, witness: Witness, matched: Container[Node]) -> None:
         self._witness, self._matched = witness, matched
-        self._ours, self._theirs = witness.scalar, witness.vector
-        self._graph = witness.vector.program.graph
+        self._ours, self._theirs = witness.src, witness.tgt
+        self._graph = witness.tgt.program.graph
         self._computed = set(self._ours.values.values())
         self._low_bits: dict[int, set[int]] = {}
 
     def blame(self) -> Blame:
         difference, values = self._witness.difference, self._theirs.values
-        effect, lane = difference.vector[:2]
+        effect, lane = difference.tgt[:2]
         if effect is None:
             return Blame(None, [])
-        path: list[Step] = [(difference.scalar.effect, effect)]
-        steps: list[Step] = [(difference.scalar.lane, lane)] if lane else []
+        path: list[Step] = [(difference.src.effect, effect)]
+        steps: list[Step] = [(difference.src.lane, lane)] if lane else []
         if is_undefined := difference.kind == "undefined":
             operands = effect.args[effect.op in DIVISIONS :][:1]
             steps = [(None, each) for each in operands if values.get(each) is POISON]
-        elif difference.scalar.lane is None and lane and values.get(lane) is not POISON:
+        elif difference.src.lane is None and lane and values.get(lane) is not POISON:
             steps = []  # The store itself is one too many.
         seen = {effect}
         while steps and steps[-1][1] not in seen:
@@ -63,23 +63,23 @@ class _Walk:
             if not is_undefined and (mover := self._mover(path[-2][1], *path[-1])):
                 return Blame(mover, path)
             steps = self._earlier(*path[-1])
-            if len(path) == 2 and effect.op == "store" and self._is_misplaced(*path[-1]):
+            if len(path) == 2 and effect.op is Kind.STORE and self._is_misplaced(*path[-1]):
                 return Blame(effect.instruction, path[:1])
         origin = path[-1][1]
         cause = (
             self._theirs.arithmetic.causes.get(origin, "") if values.get(origin) is POISON else ""
         )
-        cause = origin.detail if origin.op == "poison" else cause
+        cause = origin.detail if origin.op is Kind.POISON else cause
         if is_undefined or len(path) == 1:
             return Blame(effect.instruction, path, cause)
         chain = _chain(self._graph, path[-2][1], origin)
-        if chain and origin.instruction is None and origin.op != "constant":
+        if chain and origin.instruction is None and origin.op is not Kind.CONSTANT:
             return Blame(chain[-1], path, cause)
         return Blame(origin.instruction or path[-2][1].instruction, path, cause)
 
     def _is_misplaced(self, ours: Node | None, theirs: Node) -> bool:
         """A result that the scalar function has too, but stores elsewhere."""
-        is_result = ours is not None and ours.op == theirs.op != "load" and len(theirs.args) > 1
+        is_result = ours is not None and ours.op == theirs.op is not Kind.LOAD and len(theirs.args) > 1
         return is_result and theirs in self._matched and self._theirs.values[theirs] is not POISON
 
     def _earlier(self, ours: Node | None, theirs: Node) -> list[Step]:
@@ -88,10 +88,10 @@ class _Walk:
             passed = (sources[theirs],) if theirs in sources else ()
             poison = [each for each in (*passed, *theirs.args) if values.get(each) is POISON]
             return [(None, each) for each in poison[:1]]
-        if theirs.op in ("phi", "load"):
+        if theirs.op in (Kind.PHI, Kind.LOAD):
             twin = self._ours.sources.get(ours) if ours and ours.op == theirs.op else ours
             return [(twin, sources[theirs])] if twin and theirs in sources else []
-        if theirs.op in ("getelementptr", "call", "opaque", "result"):
+        if theirs.op in (Kind.GETELEMENTPTR, Kind.CALL, Kind.OPAQUE, Kind.RESULT):
             return []
         if _family(theirs) and (steps := self._among_leaves(ours, theirs)):
             return steps
@@ -122,7 +122,7 @@ class _Walk:
         users = _leaves(theirs)
         is_sum = ours and _family(ours) == _family(theirs)
         spare = list(_leaves(ours)) if ours and is_sum else []
-        if len(users) == len(spare) <= len(theirs.args) and theirs.op != "reduce":
+        if len(users) == len(spare) <= len(theirs.args) and theirs.op is not Kind.REDUCE:
             return []
         extra = []
         for leaf in users:
@@ -169,7 +169,7 @@ class _Walk:
             ours is None
             or not chain
             or values.get(theirs) is POISON
-            or (self._is_foreign(theirs) and user.op != "phi")
+            or (self._is_foreign(theirs) and user.op is not Kind.PHI)
         ):
             return None
         wanted = ours.type, self._ours.values.get(ours)
@@ -180,12 +180,12 @@ class _Walk:
             if any((each.type, values.get(each)) == wanted for each in offered):
                 return instruction
         # In a loop only the last trip's values are kept, and by then every lane may be wrong.
-        is_crossed = user.op == "phi" and theirs.lane != user.lane and ours.op == theirs.op
+        is_crossed = user.op is Kind.PHI and theirs.lane != user.lane and ours.op == theirs.op
         return chain[-1] if is_crossed else None
 
 
 def _family(node: Node) -> str | None:
-    op = node.detail if node.op == "reduce" else node.op
+    op = node.detail if node.op is Kind.REDUCE else node.op
     return op if op in _ASSOCIATIVE else None
 
 

@@ -7,15 +7,15 @@ from lanelens.ir.attributes import Attributes
 from lanelens.ir.instructions import Call
 from lanelens.lanes.graph.alias import is_allocation
 from lanelens.lanes.graph.effects import parameters
-from lanelens.lanes.graph.nodes import LaneGraph, Node
+from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
-    WILD,
+    MAYBE_POISON,
     InconclusiveError,
     Object,
     Pointer,
     Special,
-    Vague,
+    KnownFPClass,
     Value,
     require_definite,
 )
@@ -72,8 +72,8 @@ class Callees:
             )
             if self._inputs.style.calls_write and not call.metadata:
                 self._overwrite(node, call)
-        elif any(isinstance(each, Special | Vague) for each in operands):
-            return WILD
+        elif any(isinstance(each, Special | KnownFPClass) for each in operands):
+            return MAYBE_POISON
         return self._returned((callee, state), node)
 
     def _unmodelled(self, node: Node, name: str, operands: list[Value]) -> Value:
@@ -89,7 +89,7 @@ class Callees:
                 raise InconclusiveError
             if size:
                 self._memory.copy_bytes(node, operands[0], operands[1], size)
-            return WILD
+            return MAYBE_POISON
         is_harmless = effects.is_pure and not (
             instruction and instruction.opcode.endswith(("div", "rem"))
         )
@@ -97,7 +97,7 @@ class Callees:
             is_harmless |= not any(isinstance(each, Pointer) for each in operands)
         if not (is_harmless or name[6:].startswith(_INERT)):
             raise InconclusiveError
-        return WILD
+        return MAYBE_POISON
 
     def _overwrite(self, node: Node, call: Call) -> None:
         """Lets the callee change all that it may."""
@@ -132,7 +132,7 @@ class Callees:
 
     def result(self, node: Node, _: list[Value]) -> Value:
         key = self._keys.get(node.args[0])
-        return WILD if key is None else self._returned((key, node.lane), node)
+        return MAYBE_POISON if key is None else self._returned((key, node.lane), node)
 
     def _returned(self, key: Hashable, node: Node) -> Value:
         results = self._inputs.results

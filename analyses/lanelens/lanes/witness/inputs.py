@@ -10,9 +10,9 @@ from lanelens.ir.values import FloatConstant, IntConstant, Poison, Zero, element
 from lanelens.ir.values import Value as Constant
 from lanelens.lanes.graph.alias import is_own_object
 from lanelens.lanes.graph.builder import is_lane_type
-from lanelens.lanes.graph.nodes import LaneGraph, Node
-from lanelens.lanes.semantics.floats import Format, format_of
-from lanelens.lanes.witness.values import LOOSE, POISON, WILD, Cell, Object, Pointer, Value
+from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
+from lanelens.semantics.formats import Format, format_of
+from lanelens.lanes.witness.values import NONDETERMINISTIC, POISON, MAYBE_POISON, Cell, Object, Pointer, Value
 
 Given = Mapping[tuple[Hashable, int | None], tuple[int, int | None]]
 """By argument or global, and by offset behind it: a width, and the bits or None for poison."""
@@ -42,15 +42,15 @@ class Hints(NamedTuple):
 
 def key_of(node: Node) -> Hashable:
     """Names an argument's lane or a global alike in both functions."""
-    return (node.detail.index, node.lane) if node.op == "argument" else node.detail
+    return (node.detail.index, node.lane) if node.op is Kind.ARGUMENT else node.detail
 
 
 class Inputs:
     def __init__(
-        self, scalar: LaneGraph, style: Style, hints: Hints, given: Given | None = None
+        self, src: LaneGraph, style: Style, hints: Hints, given: Given | None = None
     ) -> None:
         self.style = style
-        self.layout = scalar.layout
+        self.layout = src.layout
         self.objects: list[Object] = []
         self.arguments: dict[Hashable, tuple[Node, Value]] = {}
         self.globals: dict[str, Object] = {}
@@ -59,16 +59,16 @@ class Inputs:
         self.passed: dict[Hashable, dict[int, Cell]] = {}
         """What they leave in the allocas that they are given."""
         self.random = random.Random(style.seed)
-        self._scope, self._hints, self._given = scalar.fn.scope, hints, given or {}
+        self._scope, self._hints, self._given = src.fn.scope, hints, given or {}
         self._keys: dict[Object, Hashable] = {}
         self._initializers: dict[Object, Constant] = {}
         self._shared: list[Object] = []
         self._made = 0
-        for node in scalar.leaves:
-            if node.op == "global" and style.aliases:
-                self.variable(node.detail, scalar)
-        for node in scalar.leaves:
-            if node.op == "argument":
+        for node in src.leaves:
+            if node.op is Kind.GLOBAL and style.aliases:
+                self.variable(node.detail, src)
+        for node in src.leaves:
+            if node.op is Kind.ARGUMENT:
                 self.arguments[key_of(node)] = node, self._argument(node)
 
     def new_object(self, name: str) -> Object:
@@ -110,7 +110,7 @@ class Inputs:
         if isinstance(of, PointerType):
             return self._pointer(name, node)
         if not isinstance(of, IntType | FloatType):
-            return WILD
+            return MAYBE_POISON
         said = {each.kind: each.numbers for each in node.promises} if node else {}
         is_steering, chance = node in self._hints.steering, self.random.random
         if (
@@ -145,7 +145,7 @@ class Inputs:
             return
         for at in missing:
             byte = self._content(of, epoch, at, 1, IntType(8), None)
-            known[at] = Cell(LOOSE if byte is None else byte, IntType(8), at, 1)
+            known[at] = Cell(NONDETERMINISTIC if byte is None else byte, IntType(8), at, 1)
 
     def _content(
         self, of: Object, epoch: int, start: int, size: int, like: Type, node: Node | None
@@ -154,7 +154,7 @@ class Inputs:
         if of in self._initializers:
             return _in_constant(self.layout, self._initializers[of], start, size, like)
         if of.is_local and not epoch and of not in self._keys:
-            return LOOSE
+            return NONDETERMINISTIC
         given = self._given.get((self._keys.get(of), start)) if not epoch else None
         if given and not isinstance(like, PointerType):
             if given[0] != self.layout.size_in_bits(like):
@@ -192,7 +192,7 @@ class Inputs:
             return Pointer(None, 0)
         if self.style.aliases and self._shared and chance() < 0.7:
             other = choose(self._shared)
-            ours = hints.offsets.get(key_of(node)) if node and node.op == "argument" else None
+            ours = hints.offsets.get(key_of(node)) if node and node.op is Kind.ARGUMENT else None
             theirs = hints.offsets.get(self._keys.get(other))
             if ours and theirs and chance() < 0.7:  # Makes two of the accesses meet.
                 return Pointer(other, choose(theirs) - choose(ours))
@@ -249,7 +249,7 @@ def _in_constant(
         if isinstance(of, ArrayType | VectorType):
             stride = layout.alloc_size(of.element) or 1
             if isinstance(of, VectorType) and layout.size_in_bits(of.element) != 8 * stride:
-                return WILD
+                return MAYBE_POISON
             index, start = divmod(start, stride)
         else:
             offsets = layout.field_offsets(of) or (0,)
@@ -263,11 +263,11 @@ def _in_constant(
             if is_null
             else POISON
             if isinstance(value, Poison) and size == 1
-            else WILD
+            else MAYBE_POISON
         )
     bits = value.value if isinstance(value, IntConstant) else value.bits
     whole = layout.store_size(value.type) or 0
     if start + size > whole or isinstance(like, PointerType):
-        return None if size > 1 else LOOSE
+        return None if size > 1 else NONDETERMINISTIC
     shift = whole - start - size if layout.big_endian else start
     return bits >> 8 * shift & ((1 << (layout.size_in_bits(like) or 0)) - 1)

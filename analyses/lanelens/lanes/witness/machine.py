@@ -8,24 +8,24 @@ from lanelens.ir.instructions import Block
 from lanelens.ir.types import FloatType, IntType, PointerType, Type
 from lanelens.lanes.graph.alias import TagReader
 from lanelens.lanes.graph.builder import signed
-from lanelens.lanes.graph.nodes import LaneGraph, Node, Promise
-from lanelens.lanes.semantics.floats import format_of
+from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node, Promise
+from lanelens.semantics.formats import format_of
 from lanelens.lanes.semantics.operations import Meaning, broken_by, fast_math, meaning_of
 from lanelens.lanes.witness.arithmetic import Arithmetic, Mode
 from lanelens.lanes.witness.calls import Callees, check_passed
 from lanelens.lanes.witness.inputs import Inputs, key_of
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
-    LOOSE,
+    NONDETERMINISTIC,
     POISON,
-    WILD,
+    MAYBE_POISON,
     Cell,
     InconclusiveError,
     Object,
     Pointer,
     Special,
-    UndefinedError,
-    Vague,
+    UBError,
+    KnownFPClass,
     Value,
     require_definite,
 )
@@ -49,7 +49,7 @@ class Program:
 
 
 class Run:
-    """`execute` raises `UndefinedError` or `InconclusiveError`."""
+    """`execute` raises `UBError` or `InconclusiveError`."""
 
     def __init__(self, program: Program, inputs: Inputs) -> None:
         self.program, self.inputs = program, inputs
@@ -57,14 +57,14 @@ class Run:
         """The last value of each node."""
         self.sources: dict[Node, Node] = {}
         """For a PHI lane, a `select` or a load, the node whose value it last passed on."""
-        self.memory = Memory(inputs, is_scalar=program.mode.is_scalar)
+        self.memory = Memory(inputs, is_src=program.mode.is_src)
         self.callees = Callees(program.graph, program.untraced, self.memory, self.values)
         self.calls = self.callees.made
         self.exit: Node | None = None
         self.results: list[Value] = []
         self.steps = 0
         self.arithmetic = Arithmetic(program.mode)
-        self._is_scalar = program.mode.is_scalar
+        self._is_src = program.mode.is_src
         self._layout = program.graph.layout
 
     def execute(self) -> None:
@@ -77,7 +77,7 @@ class Run:
             if self.steps > limit:
                 raise InconclusiveError
             nodes = graph.blocks[block]
-            phis = [each for each in nodes if each.op == "phi"]
+            phis = [each for each in nodes if each.op is Kind.PHI]
             picked = [each.args[each.detail.index(before)] for each in phis]
             incoming = [self.values[each] for each in picked]
             for phi, source, value in zip(phis, picked, incoming, strict=True):
@@ -99,7 +99,7 @@ class Run:
         if opcode == "ret":
             return None
         if opcode == "unreachable":
-            raise UndefinedError(last, "is reached")
+            raise UBError(last, "is reached")
         if opcode not in ("br", "switch", "invoke"):
             raise InconclusiveError
         if opcode == "invoke" or not last.args:
@@ -119,7 +119,7 @@ class Run:
             elif value is POISON:
                 continue
             elif (is_broken := self._breaks(promise, of, value)) is None:
-                value = WILD
+                value = MAYBE_POISON
             elif is_broken:
                 self.arithmetic.causes[node] = f"the value breaks '{promise.kind}'"
                 value = POISON
@@ -128,7 +128,7 @@ class Run:
     def _breaks(self, promise: Promise, of: Type, value: Value) -> bool | None:
         test = broken_by(promise, of)
         if test and test.apply and isinstance(value, int):
-            is_open = isinstance(value, Vague) and promise.numbers[0] & 99 not in (0, 3, 96, 99)
+            is_open = isinstance(value, KnownFPClass) and promise.numbers[0] & 99 not in (0, 3, 96, 99)
             return None if is_open else bool(test.apply(value))
         if isinstance(value, Pointer) and promise.kind == "align":
             return not self.memory.is_aligned(value, promise.numbers[0])
@@ -144,7 +144,7 @@ class Run:
             operands = self._addresses(operands, source.bits)
         if meaning is None:
             meaning = self.program.meanings[node] = meaning_of(node, source)
-        if node.op == "reduce":
+        if node.op is Kind.REDUCE:
             return self.arithmetic.reduce(node, meaning, operands)
         return self.arithmetic.run(node, meaning, operands[: meaning.arity])
 
@@ -154,7 +154,7 @@ class Run:
             if not isinstance(each, Pointer):
                 numbers.append(each)
             elif each.object and each.object.is_local:
-                numbers.append(LOOSE)
+                numbers.append(NONDETERMINISTIC)
             else:
                 base = self.inputs.address(each.object, is_final=False) if each.object else 0
                 numbers.append((base + each.offset) % (1 << bits))
@@ -173,27 +173,27 @@ class Run:
         if variable and (
             variable.kind in ("alias", "ifunc") or "extern_weak" in variable.attributes
         ):
-            return LOOSE
+            return NONDETERMINISTIC
         return Pointer(self.inputs.variable(node.detail, self.program.graph), 0)
 
     def _any(self, node: Node, _: object = None) -> Value:
         """The scalar side must be wrong for every value, the vector side for just one."""
-        if self._is_scalar or not isinstance(node.type, IntType | FloatType):
-            return LOOSE
+        if self._is_src or not isinstance(node.type, IntType | FloatType):
+            return NONDETERMINISTIC
         self.arithmetic.chosen.add(node)
         source = self.inputs.random
         return source.choice([0, -1, source.getrandbits(64)]) % (1 << node.type.bits)
 
     def _freeze(self, node: Node, operands: list[Value]) -> Value:
         [value] = operands
-        return self._any(node) if value is POISON else LOOSE if value is WILD else value
+        return self._any(node) if value is POISON else NONDETERMINISTIC if value is MAYBE_POISON else value
 
     def _select(self, node: Node, operands: list[Value]) -> Value:
         condition, a, b = operands
         if condition is POISON:
             return POISON
         if isinstance(condition, Special):
-            return WILD if node.flags or not {POISON, WILD}.isdisjoint(operands) else LOOSE
+            return MAYBE_POISON if node.flags or not {POISON, MAYBE_POISON}.isdisjoint(operands) else NONDETERMINISTIC
         self.sources[node] = node.args[1 if condition else 2]
         return self._flagged(node, a if condition else b)
 
@@ -202,7 +202,7 @@ class Run:
             return value
         excluded, format_ = fast_math(node.flags)[0], format_of(node.type)
         if format_ is None or not isinstance(value, int):
-            return WILD if excluded else value
+            return MAYBE_POISON if excluded else value
         if (kind := format_.class_of(value)) & excluded:
             return self.arithmetic.excluded(node, "the result", kind)
         return self.arithmetic.signless(value, kind)
@@ -210,35 +210,35 @@ class Run:
     def _element(self, node: Node, operands: list[Value]) -> Value:
         index, *lanes = operands
         if not isinstance(index, int):
-            return POISON if index is POISON else WILD
-        if index >= (node.detail if node.op == "insert" else len(lanes)):
+            return POISON if index is POISON else MAYBE_POISON
+        if index >= (node.detail if node.op is Kind.INSERT else len(lanes)):
             self.arithmetic.causes[node] = "the index is out of range"
             return POISON
-        at = int(index == node.lane) if node.op == "insert" else index
+        at = int(index == node.lane) if node.op is Kind.INSERT else index
         self.sources[node] = node.args[at + 1]
         return lanes[at]
 
     def _bits(self, node: Node, operands: list[Value]) -> Value:
-        if node.op in ("ptrtoint", "ptrtoaddr"):
+        if node.op in (Kind.PTRTOINT, Kind.PTRTOADDR):
             operands = self._addresses(operands, self._layout.size_in_bits(node.args[0].type) or 0)
-        for special in (POISON, WILD):
+        for special in (POISON, MAYBE_POISON):
             if special in operands:
                 return special
         if not isinstance(node.type, IntType | FloatType):
-            return LOOSE
+            return NONDETERMINISTIC
         whole, at = 0, 0
         for arg, value in zip(node.args, operands, strict=True):
-            if not isinstance(value, int) or isinstance(value, Vague):
-                return LOOSE
+            if not isinstance(value, int) or isinstance(value, KnownFPClass):
+                return NONDETERMINISTIC
             whole, at = whole | value << at, at + (self._layout.size_in_bits(arg.type) or 0)
-        return (whole >> node.detail if node.op == "slice" else whole) & ((1 << node.type.bits) - 1)
+        return (whole >> node.detail if node.op is Kind.SLICE else whole) & ((1 << node.type.bits) - 1)
 
     def _getelementptr(self, node: Node, operands: list[Value]) -> Value:
         pointer, flags = operands[0], node.flags
         if POISON in operands:
             return POISON
-        if not isinstance(pointer, Pointer) or not {LOOSE, WILD}.isdisjoint(operands):
-            return WILD if flags or WILD in operands else LOOSE
+        if not isinstance(pointer, Pointer) or not {NONDETERMINISTIC, MAYBE_POISON}.isdisjoint(operands):
+            return MAYBE_POISON if flags or MAYBE_POISON in operands else NONDETERMINISTIC
         assert isinstance(node.type, PointerType)
         bits, of, offset = (
             self._layout.index_bits(node.type.address_space),
@@ -254,7 +254,7 @@ class Run:
                 index = signed(value, arg.type.bits)
             step = index * scale
             if flags and abs(step) >> max(0, bits - 2):
-                return WILD
+                return MAYBE_POISON
             ends = sorted([offset, offset + step])
             if step and "inbounds" in flags and not (of and self.memory.covers(of, *ends)):
                 self.arithmetic.causes[node] = "it leaves the object despite 'inbounds'"
@@ -305,7 +305,7 @@ class Run:
     def _assume(self, node: Node, operands: list[Value]) -> None:
         require_definite(node, operands[0], "assumes a poison condition")
         if not operands[0]:
-            raise UndefinedError(node, "assumes a condition that is false")
+            raise UBError(node, "assumes a condition that is false")
 
     def _ret(self, node: Node, operands: list[Value]) -> None:
         rows = zip(node.args, operands, strict=True)
@@ -318,7 +318,7 @@ _STEPS: dict[str, Callable[[Run, Node, list[Value]], Any]] = {
     "global": Run._global,
     "undef": Run._any,
     "poison": lambda *_: POISON,
-    "expression": lambda *_: WILD,
+    "expression": lambda *_: MAYBE_POISON,
     "freeze": Run._freeze,
     "select": Run._select,
     **dict.fromkeys(["extract", "insert"], Run._element),

@@ -2,38 +2,38 @@
 
 from lanelens.ir.types import FloatType, IntType, PointerType, Type
 from lanelens.lanes.graph.alias import Tags
-from lanelens.lanes.graph.nodes import Node
+from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.witness.inputs import Inputs
 from lanelens.lanes.witness.values import (
-    LOOSE,
+    NONDETERMINISTIC,
     POISON,
-    WILD,
+    MAYBE_POISON,
     Cell,
     InconclusiveError,
     Object,
     Pointer,
     Special,
-    UndefinedError,
-    Vague,
+    UBError,
+    KnownFPClass,
     Value,
     shown,
 )
 
 
 class Memory:
-    """`is_scalar` lets the run shape the objects: they grow to fit it, and align as it needs."""
+    """`is_src` lets the run shape the objects: they grow to fit it, and align as it needs."""
 
-    def __init__(self, inputs: Inputs, *, is_scalar: bool) -> None:
+    def __init__(self, inputs: Inputs, *, is_src: bool) -> None:
         self.inputs = inputs
         self.written: dict[Object, dict[int, Cell]] = {}
         self.epochs: dict[Object | None, int] = {}
         """The last call that overwrote each object; under None, all that are not private."""
-        self._is_scalar = is_scalar
+        self._is_src = is_src
         self._reach = 1 << min(32, max(10, inputs.layout.pointer_bits() - 12))
         self._claims: dict[tuple[Object, int], set[tuple[Tags, int | None, bool]]] = {}
 
     def copy(self) -> "Memory":
-        other = Memory(self.inputs, is_scalar=self._is_scalar)
+        other = Memory(self.inputs, is_src=self._is_src)
         other.written = {each: dict(cells) for each, cells in self.written.items()}
         other.epochs = dict(self.epochs)
         return other
@@ -41,7 +41,7 @@ class Memory:
     def covers(self, of: Object, start: int, end: int) -> bool:
         if of.low <= start and end <= of.high:
             return True
-        if not of.can_grow or not (self._is_scalar or self.inputs.style.is_roomy or of.is_unknown):
+        if not of.can_grow or not (self._is_src or self.inputs.style.is_roomy or of.is_unknown):
             return False
         if max(-start, end) > self._reach:
             raise InconclusiveError
@@ -54,7 +54,7 @@ class Memory:
             return offset % align == 0
         if of.is_unknown:
             return True
-        may_choose = self._is_scalar or self.inputs.style.is_roomy
+        may_choose = self._is_src or self.inputs.style.is_roomy
         if of.address is None and may_choose and (of.can_grow or align <= of.modulus):
             if (of.residue + offset) % min(align, of.modulus):
                 return False
@@ -63,7 +63,7 @@ class Memory:
             return True
         # Where an alloca lies is no input, so the scalar side gets no luck that its twin lacks.
         return (
-            self.inputs.address(of, is_final=of.is_local or not self._is_scalar) + offset
+            self.inputs.address(of, is_final=of.is_local or not self._is_src) + offset
         ) % align == 0
 
     def locate(
@@ -71,33 +71,33 @@ class Memory:
     ) -> tuple[Object, int]:
         verb = {"store": "writes", "load": "reads"}.get(node.op, "needs")
         if pointer is POISON:
-            raise UndefinedError(node, f"{verb} memory through a poison pointer")
+            raise UBError(node, f"{verb} memory through a poison pointer")
         if not isinstance(pointer, Pointer) or pointer.object is None:
             raise InconclusiveError
         of, start = pointer.object, pointer.offset + offset
         if not self.covers(of, start, start + size):
             place = shown(Pointer(of, start), node.type)
-            raise UndefinedError(
+            raise UBError(
                 node, f"{verb} {size} bytes at {place}, which need not be dereferenceable"
             )
         if not self.is_aligned(pointer, align):
             claim = f"claims that {shown(pointer, node.type)} is aligned to {align} bytes"
-            raise UndefinedError(node, f"{claim}, which it need not be")
-        if node.op == "store" and of.is_constant:
-            raise UndefinedError(node, f"writes to the constant {of.name}")
+            raise UBError(node, f"{claim}, which it need not be")
+        if node.op is Kind.STORE and of.is_constant:
+            raise UBError(node, f"writes to the constant {of.name}")
         return of, start
 
     def claim(self, node: Node, of: Object, start: int, tags: Tags, via: int | None) -> None:
         """Checks an access against `noalias` and alias metadata."""
-        writes = node.op == "store"
+        writes = node.op is Kind.STORE
         for at in range(start, start + node.detail.size):
             seen = self._claims.setdefault((of, at), set())
             for other, through, wrote in seen:
-                is_apart = tags.excludes(other) or (self._is_scalar and tags.might_exclude(other))
+                is_apart = tags.excludes(other) or (self._is_src and tags.might_exclude(other))
                 if (writes or wrote) and (through != via or is_apart):
                     promise = "its alias metadata" if through == via else "'noalias'"
                     place = shown(Pointer(of, at), node.type)
-                    raise UndefinedError(node, f"touches {place} in breach of {promise}")
+                    raise UBError(node, f"touches {place} in breach of {promise}")
             seen.add((tags, via, writes))
 
     def write(self, of: Object, cell: Cell) -> None:
@@ -141,11 +141,11 @@ class Memory:
         if is_whole and first.type == like and all(each is first for each in cells):
             return first.value
         bytes_ = [self._byte(cell, at) for at, cell in enumerate(cells, start)]
-        for special in (POISON, WILD, LOOSE):
+        for special in (POISON, MAYBE_POISON, NONDETERMINISTIC):
             if special in bytes_:
                 return special
         if isinstance(like, PointerType) or self.inputs.layout.size_in_bits(like) != 8 * len(cells):
-            return WILD
+            return MAYBE_POISON
         data = bytes(each for each in bytes_ if isinstance(each, int))
         return int.from_bytes(data, "big" if self.inputs.layout.big_endian else "little")
 
@@ -153,9 +153,9 @@ class Memory:
         value, of = cell.value, cell.type
         if isinstance(value, Special):
             return value
-        if isinstance(value, Pointer | Vague) or not isinstance(of, IntType | FloatType):
-            return LOOSE
+        if isinstance(value, Pointer | KnownFPClass) or not isinstance(of, IntType | FloatType):
+            return NONDETERMINISTIC
         index = at - cell.start
         index = cell.size - 1 - index if self.inputs.layout.big_endian else index
         is_padded = cell.store is not None and 8 * index + 8 > of.bits
-        return LOOSE if is_padded else value >> 8 * index & 0xFF
+        return NONDETERMINISTIC if is_padded else value >> 8 * index & 0xFF

@@ -11,7 +11,7 @@ from lanelens.ir.names import canonical
 from lanelens.ir.types import VOID, ArrayType, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.lanes.graph.build import build
 from lanelens.lanes.graph.builder import is_lane_type, members
-from lanelens.lanes.graph.nodes import LaneGraph, Node
+from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
 from lanelens.lanes.witness.inputs import key_of
 from lanelens.lanes.witness.search import Witness
 from lanelens.lanes.witness.values import Object, Pointer, Value
@@ -30,10 +30,10 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
     """None unless the difference is a value that compiled code must show on a 64-bit host."""
     difference, graphs = (
         witness.difference,
-        (witness.scalar.program.graph, witness.vector.program.graph),
+        (witness.src.program.graph, witness.tgt.program.graph),
     )
-    is_value = isinstance(difference.scalar.value, int | Pointer) and isinstance(
-        difference.vector.value, int | Pointer
+    is_value = isinstance(difference.src.value, int | Pointer) and isinstance(
+        difference.tgt.value, int | Pointer
     )
     if difference.kind not in ("result", "memory") or difference.before or not is_value:
         return None
@@ -44,7 +44,7 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
     ]
     is_scripted = (
         any(node.type is not VOID for node, _ in witness.inputs.results.values())
-        or witness.scalar.memory.epochs
+        or witness.src.memory.epochs
     )
     if (
         is_scripted
@@ -52,7 +52,7 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
         or any(each.high - each.low > _MAX_BYTES for each in objects)
     ):
         return None
-    if not witness.vector.arithmetic.chosen.isdisjoint(_cone(witness)):
+    if not witness.tgt.arithmetic.chosen.isdisjoint(_cone(witness)):
         return None
     if any(each.low < 0 for each in witness.inputs.globals.values()):
         return None
@@ -73,13 +73,13 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
 
 
 def _cone(witness: Witness) -> Iterator[Node]:
-    pending = [each for each in [witness.difference.vector.lane] if each]
+    pending = [each for each in [witness.difference.tgt.lane] if each]
     seen = set(pending)
     while pending:
         yield (node := pending.pop())
         fresh = [
             each
-            for each in (*node.args, witness.vector.sources.get(node))
+            for each in (*node.args, witness.tgt.sources.get(node))
             if each and each not in seen
         ]
         seen.update(fresh)
@@ -97,10 +97,10 @@ def _runs_on_the_host(graph: LaneGraph) -> bool:
 def _laid_out(graph: LaneGraph) -> list[object]:
     return [
         node.detail[:2]
-        if node.op in ("load", "store", "alloca")
+        if node.op in (Kind.LOAD, Kind.STORE, Kind.ALLOCA)
         else (node.detail, [a.number for a in node.args])
         for node in graph.nodes
-        if node.op in ("load", "store", "alloca", "getelementptr", "slice", "concat")
+        if node.op in (Kind.LOAD, Kind.STORE, Kind.ALLOCA, Kind.GETELEMENTPTR, Kind.SLICE, Kind.CONCAT)
     ]
 
 
@@ -184,7 +184,7 @@ class _Writer:
         return of.bits if isinstance(of, IntType | FloatType) else 64
 
     def _side(self, side: str) -> Iterator[str]:
-        difference, graph = self._witness.difference, self._witness.scalar.program.graph
+        difference, graph = self._witness.difference, self._witness.src.program.graph
         arguments = []
         for each in graph.fn.function.arguments:
             values = (self._witness.inputs.arguments[key_of(node)][1] for node in graph.lanes(each))

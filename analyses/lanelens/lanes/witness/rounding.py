@@ -6,7 +6,7 @@ from different formulas, and rounding alone never makes a witness.
 
 import math
 
-from lanelens.lanes.semantics.floats import Format
+from lanelens.semantics.formats import Format
 from lanelens.lanes.witness.values import MARGIN, Rough
 
 _UNCHANGED = ("fneg", "fabs", "fpext", "fptrunc", "canonicalize", "fadd", "fsub")

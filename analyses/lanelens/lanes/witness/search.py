@@ -9,7 +9,7 @@ from lanelens.ir.instructions import Call
 from lanelens.ir.types import VOID, IntType, Type
 from lanelens.lanes.graph.alias import NO_TAGS, TagReader, Tags
 from lanelens.lanes.graph.intrinsics import is_library_function
-from lanelens.lanes.graph.nodes import LaneGraph, Node
+from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
 from lanelens.lanes.proof.headers import flushes_denormals
 from lanelens.lanes.semantics.operations import DIVISIONS, fast_math
 from lanelens.lanes.witness.arithmetic import Mode
@@ -18,11 +18,11 @@ from lanelens.lanes.witness.inputs import Given, Hints, Inputs, Style, key_of
 from lanelens.lanes.witness.machine import Program, Run
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
-    LOOSE,
+    NONDETERMINISTIC,
     InconclusiveError,
     Object,
     Pointer,
-    UndefinedError,
+    UBError,
     Value,
     differs,
 )
@@ -47,8 +47,8 @@ class Seen(NamedTuple):
 class Difference(NamedTuple):
     kind: str
     """`undefined`, `result`, `memory`, `argument` or `call`."""
-    scalar: Seen
-    vector: Seen
+    src: Seen
+    tgt: Seen
     type: Type | None = None
     position: int = 0
     """Of the lane among the results or the arguments."""
@@ -61,30 +61,30 @@ class Difference(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Witness:
     inputs: Inputs
-    scalar: Run
-    vector: Run
+    src: Run
+    tgt: Run
     difference: Difference
 
 
 class Search:
-    def __init__(self, scalar: LaneGraph, vector: LaneGraph) -> None:
-        self._hints = _hints(scalar, vector)
-        attached = {kind for each in scalar.fn.function.instructions for kind in each.metadata}
+    def __init__(self, src: LaneGraph, tgt: LaneGraph) -> None:
+        self._hints = _hints(src, tgt)
+        attached = {kind for each in src.fn.function.instructions for kind in each.metadata}
         relaxed = frozenset(["afn"] if "!fpmath" in attached else []).union(
-            *(fast_math(each.flags)[1] for each in scalar.nodes if each.flags)
+            *(fast_math(each.flags)[1] for each in src.nodes if each.flags)
         )
-        flushes = flushes_denormals(scalar) or flushes_denormals(vector)
-        untraced = _untraced(scalar, vector)
-        tags, claims = _tags(scalar), _tags(vector)
-        arguments = zip(scalar.fn.function.arguments, vector.fn.function.arguments, strict=True)
+        flushes = flushes_denormals(src) or flushes_denormals(tgt)
+        untraced = _untraced(src, tgt)
+        tags, claims = _tags(src), _tags(tgt)
+        arguments = zip(src.fn.function.arguments, tgt.fn.function.arguments, strict=True)
         adds_noalias = any(
             "noalias" in b.attributes and "noalias" not in a.attributes for a, b in arguments
         )
-        self._scalar = Program(scalar, Mode(True, relaxed, flushes), untraced, tags != {NO_TAGS})
-        self._vector = Program(
-            vector, Mode(False, relaxed, flushes), untraced, adds_noalias or not claims <= tags
+        self._src = Program(src, Mode(True, relaxed, flushes), untraced, tags != {NO_TAGS})
+        self._tgt = Program(
+            tgt, Mode(False, relaxed, flushes), untraced, adds_noalias or not claims <= tags
         )
-        self._is_whole = not scalar.fn.scope.is_fragment
+        self._is_whole = not src.fn.scope.is_fragment
         self._calls_may_write = self._is_whole and "!invariant.load" not in attached
         self._styles = self._each_style()
 
@@ -120,34 +120,34 @@ class Search:
             )
 
     def _trial(self, style: Style, given: Given | None) -> tuple[Witness | None, int]:
-        inputs = Inputs(self._scalar.graph, style, self._hints, given)
-        scalar, vector = Run(self._scalar, inputs), Run(self._vector, inputs)
+        inputs = Inputs(self._src.graph, style, self._hints, given)
+        src, tgt = Run(self._src, inputs), Run(self._tgt, inputs)
         difference = None
         try:
-            scalar.execute()
-        except (UndefinedError, InconclusiveError):
-            return None, scalar.steps
+            src.execute()
+        except (UBError, InconclusiveError):
+            return None, src.steps
         try:
-            vector.execute()
-            difference = self._difference(scalar, vector)
-        except UndefinedError as error:
+            tgt.execute()
+            difference = self._difference(src, tgt)
+        except UBError as error:
             difference = Difference("undefined", Seen(None), Seen(error.node), what=error.what)
         except InconclusiveError:
             pass
-        witness = Witness(inputs, scalar, vector, difference) if difference else None
-        return witness, scalar.steps + vector.steps
+        witness = Witness(inputs, src, tgt, difference) if difference else None
+        return witness, src.steps + tgt.steps
 
-    def _difference(self, scalar: Run, vector: Run) -> Difference | None:
-        callees = [[each.callee for each in run.calls] for run in (scalar, vector)]
+    def _difference(self, src: Run, tgt: Run) -> Difference | None:
+        callees = [[each.callee for each in run.calls] for run in (src, tgt)]
         if not self._is_whole and callees[0] != callees[1]:
             return None  # The attributes that are not shown may let the calls move or go.
-        for ours, theirs in zip_longest(scalar.calls, vector.calls):
+        for ours, theirs in zip_longest(src.calls, tgt.calls):
             if difference := self._in_call(ours, theirs):
                 return difference
-        assert scalar.exit is not None and vector.exit is not None
-        found = _in_lanes("result", scalar.exit, scalar.results, vector.exit, vector.results)
-        lasting = [each for each in _written(scalar.memory, vector.memory) if not each.is_local]
-        return found or _in_memory(scalar.memory, vector.memory, [(each, each) for each in lasting])
+        assert src.exit is not None and tgt.exit is not None
+        found = _in_lanes("result", src.exit, src.results, tgt.exit, tgt.results)
+        lasting = [each for each in _written(src.memory, tgt.memory) if not each.is_local]
+        return found or _in_memory(src.memory, tgt.memory, [(each, each) for each in lasting])
 
     def _in_call(self, ours: Called | None, theirs: Called | None) -> Difference | None:
         if (
@@ -197,7 +197,7 @@ def _in_memory(
         shapes = dict.fromkeys((each.start, each.size, each.type) for each in cells)
         for start, size, like in sorted(shapes, key=lambda each: each[:2]):
             a, b = _seen(ours, of, start, size, like), _seen(theirs, twin, start, size, like)
-            if a.value is LOOSE and b.effect is None:
+            if a.value is NONDETERMINISTIC and b.effect is None:
                 continue  # LLVM drops a store of `undef`, even though the memory may hold poison.
             if a.value is not None and b.value is not None and differs(a.value, b.value, like):
                 found = Difference("memory", a, b, like, place=Pointer(of, start))
@@ -219,23 +219,23 @@ def _seen(memory: Memory, of: Object, start: int, size: int, like: Type) -> Seen
 
 def _tags(graph: LaneGraph) -> set[Tags]:
     reader = TagReader(graph.fn.scope)
-    return {reader.of(each.instruction) for each in graph.nodes if each.op in ("load", "store")}
+    return {reader.of(each.instruction) for each in graph.nodes if each.op in (Kind.LOAD, Kind.STORE)}
 
 
-def _untraced(scalar: LaneGraph, vector: LaneGraph) -> frozenset[str]:
+def _untraced(src: LaneGraph, tgt: LaneGraph) -> frozenset[str]:
     """The callees for which a made-up behaviour could be one that they cannot have."""
     ours, theirs = (
         {
             call.callee_name: node
             for node in graph.nodes
-            if node.op == "call" and isinstance(call := node.instruction, Call) and call.callee_name
+            if node.op is Kind.CALL and isinstance(call := node.instruction, Call) and call.callee_name
         }
-        for graph in (scalar, vector)
+        for graph in (src, tgt)
     )
     is_replaced, untraced = bool(theirs.keys() - ours.keys()), set()
     for name, node in (ours | theirs).items():
         effects = node.detail
-        has_body = scalar.fn.scope.has_body(name) or vector.fn.scope.has_body(name)
+        has_body = src.fn.scope.has_body(name) or tgt.fn.scope.has_body(name)
         if name in ours and name in theirs:
             is_open = has_body and not effects.writes
         else:
@@ -247,32 +247,32 @@ def _untraced(scalar: LaneGraph, vector: LaneGraph) -> frozenset[str]:
     return frozenset(untraced)
 
 
-def _hints(scalar: LaneGraph, vector: LaneGraph) -> Hints:
+def _hints(src: LaneGraph, tgt: LaneGraph) -> Hints:
     pending: list[Node] = []
-    for node in scalar.nodes:
-        if node.op in ("br", "switch", "alloca", "assume"):
+    for node in src.nodes:
+        if node.op in (Kind.BR, Kind.SWITCH, Kind.ALLOCA, Kind.ASSUME):
             pending += node.args
-        elif node.op in ("getelementptr", "shl", "lshr", "ashr") or node.op in DIVISIONS:
+        elif node.op in (Kind.GETELEMENTPTR, "shl", "lshr", "ashr") or node.op in DIVISIONS:
             pending += node.args[1:]
-        elif node.op in ("extract", "insert", "load", "store"):
+        elif node.op in (Kind.EXTRACT, Kind.INSERT, Kind.LOAD, Kind.STORE):
             pending.append(node.args[0])
     steering = set(pending)
     while pending:
         node = pending.pop()
-        fresh = [each for each in node.args if each not in steering and node.op != "load"]
+        fresh = [each for each in node.args if each not in steering and node.op is not Kind.LOAD]
         steering.update(fresh)
         pending += fresh
-    leaves = [*scalar.leaves, *vector.leaves]
+    leaves = [*src.leaves, *tgt.leaves]
     constants = {
-        each.detail for each in leaves if each.op == "constant" and isinstance(each.type, IntType)
+        each.detail for each in leaves if each.op is Kind.CONSTANT and isinstance(each.type, IntType)
     }
-    sizes = {each.detail.size for each in scalar.nodes if each.op in ("load", "store")}
+    sizes = {each.detail.size for each in src.nodes if each.op in (Kind.LOAD, Kind.STORE)}
     offsets: dict[Hashable, list[int]] = {}
-    for node in scalar.nodes:
+    for node in src.nodes:
         if (
-            node.op in ("load", "store")
+            node.op in (Kind.LOAD, Kind.STORE)
             and node.address
-            and node.address.base.op in ("argument", "global")
+            and node.address.base.op in (Kind.ARGUMENT, Kind.GLOBAL)
         ):
             offsets.setdefault(key_of(node.address.base), []).append(node.address.offset)
     return Hints(frozenset(steering), sorted(constants), sorted(sizes) or (1,), offsets)

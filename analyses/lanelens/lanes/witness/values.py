@@ -7,25 +7,25 @@ from typing import NamedTuple
 
 from lanelens.ir.types import Type
 from lanelens.lanes.graph.formula import number
-from lanelens.lanes.graph.nodes import Node
-from lanelens.lanes.semantics.floats import format_of
+from lanelens.lanes.graph.nodes import Kind, Node
+from lanelens.semantics.formats import format_of
 
 
 class Special(Enum):
     POISON = "poison"
-    LOOSE = "some value"
+    NONDETERMINISTIC = "some value"
     """One of several that LLVM allows, none of them poison."""
-    WILD = "some value or poison"
+    MAYBE_POISON = "some value or poison"
 
 
-POISON, LOOSE, WILD = Special.POISON, Special.LOOSE, Special.WILD
+POISON, NONDETERMINISTIC, MAYBE_POISON = Special.POISON, Special.NONDETERMINISTIC, Special.MAYBE_POISON
 
 
-class Vague(int):
+class KnownFPClass(int):
     """A NaN from arithmetic, or a zero under `nsz`: its class is known, but not its bits."""
 
 
-class Rough(Vague):
+class Rough(KnownFPClass):
     """A finite number that fast-math lets differ in its last bits."""
 
     error: float
@@ -79,7 +79,7 @@ class Cell(NamedTuple):
     store: Node | None = None
 
 
-class UndefinedError(Exception):
+class UBError(Exception):
     def __init__(self, node: Node, what: str) -> None:
         super().__init__(what)
         self.node, self.what = node, what
@@ -91,28 +91,28 @@ class InconclusiveError(Exception):
 
 def require_definite(node: Node, value: Value, what: str) -> None:
     if value is POISON:
-        raise UndefinedError(node, what)
+        raise UBError(node, what)
     if isinstance(value, Special):
         raise InconclusiveError
 
 
-def differs(scalar: Value, vector: Value, of: Type) -> bool:
+def differs(src: Value, tgt: Value, of: Type) -> bool:
     """Whether `vector` certainly fails to refine `scalar`."""
-    if scalar is POISON or scalar is WILD:
+    if src is POISON or src is MAYBE_POISON:
         return False
-    if vector is POISON:
+    if tgt is POISON:
         return True
-    if isinstance(scalar, Special) or isinstance(vector, Special):
+    if isinstance(src, Special) or isinstance(tgt, Special):
         return False
-    if isinstance(scalar, Pointer) and isinstance(vector, Pointer):
-        are_local = all(each.object and each.object.is_local for each in (scalar, vector))
+    if isinstance(src, Pointer) and isinstance(tgt, Pointer):
+        are_local = all(each.object and each.object.is_local for each in (src, tgt))
         return not are_local and scalar[:2] != vector[:2]  # Each run has allocas of its own.
     format_ = format_of(of)
-    is_vague = isinstance(scalar, Vague) or isinstance(vector, Vague)
-    if format_ and is_vague and isinstance(scalar, int) and isinstance(vector, int):
-        both_nan = format_.is_nan(scalar) and format_.is_nan(vector)
-        a, b = format_.decode(scalar), format_.decode(vector)
-        error = sum(each.error for each in (scalar, vector) if isinstance(each, Rough))
+    is_vague = isinstance(src, KnownFPClass) or isinstance(tgt, KnownFPClass)
+    if format_ and is_vague and isinstance(src, int) and isinstance(tgt, int):
+        both_nan = format_.is_nan(src) and format_.is_nan(tgt)
+        a, b = format_.decode(src), format_.decode(tgt)
+        error = sum(each.error for each in (src, tgt) if isinstance(each, Rough))
         if error:
             return math.isfinite(a - b) and abs(a - b) > MARGIN * error
         return not both_nan and a != b

@@ -5,7 +5,7 @@ from typing import Any
 from lanelens.ir.instructions import Call
 from lanelens.ir.types import VOID, PointerType
 from lanelens.lanes.graph.formula import Formulas, name_of, short_name
-from lanelens.lanes.graph.nodes import Node
+from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.witness.blame import Blame
 from lanelens.lanes.witness.machine import Run
 from lanelens.lanes.witness.search import Seen, Witness
@@ -19,42 +19,42 @@ def subject_of(node: Node, *, is_whole: bool = False) -> str:
     """Such as "lane 1 of this 'load'"."""
     instruction = node.instruction
     if instruction is None:
-        return f"the argument {node.detail.name}" if node.op == "argument" else Formulas().of(node)
+        return f"the argument {node.detail.name}" if node.op is Kind.ARGUMENT else Formulas().of(node)
     noun = (
         f"call of {_callee(node)}" if isinstance(instruction, Call) else f"'{instruction.opcode}'"
     )
     return f"this {noun}" if is_whole or node.lane is None else f"lane {node.lane} of this {noun}"
 
 
-def headline(witness: Witness, origin: Blame, scalar: str) -> str:
+def headline(witness: Witness, origin: Blame, src: str) -> str:
     """`scalar` is what to call the scalar function."""
     difference = witness.difference
-    ours, theirs = difference.scalar, difference.vector
+    ours, theirs = difference.src, difference.tgt
     if difference.kind == "call":
         made, wanted = (
             _callee(each.effect) if each.effect else "nothing" for each in (theirs, ours)
         )
-        return f"{made} is called where {scalar} calls {wanted}"
+        return f"{made} is called where {src} calls {wanted}"
     if difference.kind == "memory":
-        return _of_memory(witness, *_formulas(witness, origin), scalar)
+        return _of_memory(witness, *_formulas(witness, origin), src)
     assert theirs.effect is not None
     if difference.kind == "undefined":
         subject = subject_of(theirs.effect, is_whole="aligned" in difference.what)
-        return f"{subject} {difference.what}; {scalar} has no such undefined behaviour"
+        return f"{subject} {difference.what}; {src} has no such undefined behaviour"
     got, wanted = _formulas(witness, origin)
     if difference.kind == "argument":
         return (
-            f"{_argument(witness)} of {_callee(theirs.effect)} is {got}; {scalar} passes {wanted}"
+            f"{_argument(witness)} of {_callee(theirs.effect)} is {got}; {src} passes {wanted}"
         )
     subject = (
         f"lane {difference.position} of the result" if len(theirs.effect.args) > 1 else "the result"
     )
-    return f"{subject} is {got}; {scalar} returns {wanted}"
+    return f"{subject} is {got}; {src} returns {wanted}"
 
 
-def _of_memory(witness: Witness, got: str, wanted: str, scalar: str) -> str:
+def _of_memory(witness: Witness, got: str, wanted: str, src: str) -> str:
     difference = witness.difference
-    store, twin = difference.vector.effect, difference.scalar.effect
+    store, twin = difference.tgt.effect, difference.src.effect
     when = f" before the call of {_callee(difference.before)}" if difference.before else ""
     either = store or twin
     assert difference.place is not None
@@ -64,18 +64,18 @@ def _of_memory(witness: Witness, got: str, wanted: str, scalar: str) -> str:
         else shown(difference.place, VOID)
     )
     if either is None:
-        return f"{place} holds another value{when} than {scalar} leaves there"
+        return f"{place} holds another value{when} than {src} leaves there"
     if store is None:
-        return f"nothing is stored to {place}{when}; {scalar} stores {wanted}"
+        return f"nothing is stored to {place}{when}; {src} stores {wanted}"
     subject = "the value" if store.lane is None else f"lane {store.lane}"
     rest = f"stores {wanted}" if twin else "has no store there"
-    return f"{subject} stored to {place}{when} is {got}; {scalar} {rest}"
+    return f"{subject} stored to {place}{when} is {got}; {src} {rest}"
 
 
 def _formulas(witness: Witness, origin: Blame) -> tuple[str, str]:
     """Of both sides. Where they read the same, the values tell them apart."""
     difference = witness.difference
-    ours, theirs = difference.scalar, difference.vector
+    ours, theirs = difference.src, difference.tgt
     got, wanted = (Formulas(_WIDTH).of(each.lane) if each.lane else "" for each in (theirs, ours))
     assert difference.type is not None
     if theirs.value is POISON:
@@ -91,12 +91,12 @@ def _formulas(witness: Witness, origin: Blame) -> tuple[str, str]:
     return got, wanted
 
 
-def details(witness: Witness, origin: Blame, scalar: str, vector: str) -> list[str]:
+def details(witness: Witness, origin: Blame, src: str, tgt: str) -> list[str]:
     lines = []
     wanted, node = origin.path[-1] if origin.path else (None, None)
-    if node and len(origin.path) > 2 and witness.vector.values.get(node) is not POISON:
+    if node and len(origin.path) > 2 and witness.tgt.values.get(node) is not POISON:
         got, right = Formulas(_WIDTH).of(node), Formulas(_WIDTH).of(wanted) if wanted else ""
-        if got == right and node.op == "load":
+        if got == right and node.op is Kind.LOAD:
             lines.append(f"{got} is loaded at another point, and memory changes in between")
         elif not right:
             lines.append(f"it first goes wrong at {name_of(node) or 'a constant'}, which is {got}")
@@ -113,7 +113,7 @@ def details(witness: Witness, origin: Blame, scalar: str, vector: str) -> list[s
     return [
         *lines,
         f"witness: {', '.join(listed) or 'any input'}",
-        f"{scalar} {ours}; {vector} {theirs}",
+        f"{src} {ours}; {tgt} {theirs}",
     ]
 
 
@@ -130,7 +130,7 @@ def outcomes(witness: Witness) -> tuple[str, str]:
             return f"leaves {value} at {shown(difference.place, difference.type)}"
         return f"{'returns' if difference.kind == 'result' else 'passes'} {value}"
 
-    return outcome(difference.scalar), outcome(difference.vector)
+    return outcome(difference.src), outcome(difference.tgt)
 
 
 def record(witness: Witness) -> dict[str, Any]:
@@ -178,7 +178,7 @@ def _relevant(witness: Witness) -> set[str]:
     """The inputs that the two differing lanes are made of."""
     names = set()
     difference = witness.difference
-    for run, seen in ((witness.scalar, difference.scalar), (witness.vector, difference.vector)):
+    for run, seen in ((witness.src, difference.src), (witness.tgt, difference.tgt)):
         pending = [each for each in (seen.lane, seen.effect) if each][:1]
         reached = set(pending)
         while pending:
@@ -193,15 +193,15 @@ def _relevant(witness: Witness) -> set[str]:
 
 
 def _input_name(run: Run, node: Node) -> str:
-    pointer = run.values.get(node.args[0]) if node.op == "load" else None
+    pointer = run.values.get(node.args[0]) if node.op is Kind.LOAD else None
     if isinstance(pointer, Pointer) and pointer.object:
         return _element(pointer.object, pointer.offset + node.detail.offset, node.detail.size)
     return name_of(node)
 
 
 def _objects_at_fault(witness: Witness) -> list[str]:
-    node, what = witness.difference.vector.effect, witness.difference.what
-    pointer = witness.vector.values.get(node.args[0]) if node and node.address else None
+    node, what = witness.difference.tgt.effect, witness.difference.what
+    pointer = witness.tgt.values.get(node.args[0]) if node and node.address else None
     if not isinstance(pointer, Pointer) or (of := pointer.object) is None:
         return []
     if "aligned" in what and of.address is not None:
@@ -219,7 +219,7 @@ def _callee(node: Node) -> str:
 
 
 def _argument(witness: Witness) -> str:
-    call, graph = witness.difference.vector.effect, witness.vector.program.graph
+    call, graph = witness.difference.tgt.effect, witness.tgt.program.graph
     assert call is not None and call.instruction is not None
     counts = [len(graph.lanes(each)) for each in call.instruction.operands]
     at = witness.difference.position - (len(call.args) - sum(counts))
