@@ -9,10 +9,11 @@ import re
 
 from lanelens import Snapshot
 from lanelens.lanes.graph import lane_graph
-from lanelens.semantics.formats import format_of
+from lanelens.lanes.graph.nodes import WHOLE, Kind
 from lanelens.lanes.witness.inputs import Hints, Inputs, Style
-from lanelens.lanes.witness.machine import Program, Run
-from lanelens.lanes.witness.values import InconclusiveError, UBError, KnownFPClass
+from lanelens.lanes.witness.machine import STEPS, Program, Run
+from lanelens.lanes.witness.values import InconclusiveError, KnownFPClass, UBError
+from lanelens.semantics.formats import format_of
 from support.programs import run
 
 COUNT = int(os.environ.get("LANELENS_FUNCTIONS", "150"))
@@ -140,7 +141,7 @@ def function(number):
 def interpreted(text, number):
     """For each defined run: the bytes of the input, and the cells that were stored."""
     graph = lane_graph(Snapshot(text).subjects().require(f"f{number}").fn)
-    assert not [node for node in graph.nodes if node.op in ("call", "opaque")], text
+    assert not [node for node in graph.nodes if node.op in WHOLE], text
     for seed, values in enumerate(["small", "edges", "random", "mixed", "edges"]):
         inputs = Inputs(graph, Style(values, 5 * number + seed), Hints())
         machine = Run(Program(graph), inputs)
@@ -153,6 +154,10 @@ def interpreted(text, number):
         for cell in given.initial[0].values():
             data[cell.start : cell.start + cell.size] = cell.value.to_bytes(cell.size, "little")
         yield data, [cell for at, cell in machine.memory.written[out].items() if at == cell.start]
+
+
+def test_every_kind_of_node_is_run():
+    assert set(STEPS) == set(Kind)
 
 
 def test_every_lane_that_is_not_poison_agrees_with_compiled_code():

@@ -7,9 +7,10 @@ from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Note, Problem, Severity
 from lanelens.core.rules import rule
 from lanelens.ir.span import Span
+from lanelens.lanes.graph.nodes import Kind, Op
 from lanelens.lanes.verdict import EQUIVALENT, MISMATCH, UNKNOWN, Verdict, verdicts
 
-_EFFECTS = {"store": "stored", "ret": "returned", "call": "passed"}
+_EFFECTS: dict[Op, str] = {Kind.STORE: "stored", Kind.RET: "returned", Kind.CALL: "passed"}
 _MAX_LENS_REASON = 100
 
 
@@ -108,7 +109,7 @@ def unproved(fn: FunctionFacts) -> Iterator[Problem]:
 def _span(verdict: Verdict) -> Span:
     pair, at = verdict.pair, verdict.at
     if at is None and verdict.witness:  # A store or call is missing, which shows by the end.
-        effect = verdict.witness.difference.before or verdict.witness.vector.exit
+        effect = verdict.witness.difference.before or verdict.witness.tgt.exit
         at = (
             effect.instruction
             if effect and verdict.witness.difference.kind != "undefined"
@@ -120,11 +121,7 @@ def _span(verdict: Verdict) -> Span:
 def _notes(fn: FunctionFacts, verdict: Verdict) -> Iterator[Note]:
     pair, witness = verdict.pair, verdict.witness
     twin = (
-        witness.difference.scalar.effect
-        if witness
-        else verdict.path[0][0]
-        if verdict.path
-        else None
+        witness.difference.src.effect if witness else verdict.path[0][0] if verdict.path else None
     )
     if verdict.path:
         effect, origin = verdict.path[0][1], verdict.path[-1][1]
@@ -149,7 +146,7 @@ def lenses(fn: FunctionFacts) -> Iterator[Lens]:
         reason = verdict.reason.partition("\n")[0]
         if verdict.kind == EQUIVALENT:
             title = f"✓ equivalent to {pair.src_title}"
-            title += f": {reason}" if verdict.attempt and verdict.attempt.is_vacuous else ""
+            title += f": {reason}" if verdict.is_trivial else ""
             title += (
                 f", assuming {' and '.join(verdict.assumptions)}" if verdict.assumptions else ""
             )

@@ -4,11 +4,18 @@ from typing import NamedTuple
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Block, Instruction, Phi
-from lanelens.lanes.graph import MAX_LANES, LaneGraph, lane_graph
-from lanelens.pairs import Pair, have_one_signature
+from lanelens.lanes.graph import MAX_LANES, LaneGraph
+from lanelens.pairs import have_one_signature
 
 MAX_NODES = 50_000
 """The sets of conditions in a proof take memory that grows with the square of this."""
+
+
+class Titles(NamedTuple):
+    """What messages call the two functions."""
+
+    src: str
+    tgt: str
 
 
 class Obstacle(NamedTuple):
@@ -18,26 +25,26 @@ class Obstacle(NamedTuple):
     """The function is no valid IR."""
 
 
-def obstacle_in(pair: Pair) -> Obstacle | None:
-    for fn, title in ((pair.tgt, pair.tgt_title), (pair.src, pair.src_title)):
+def unreadable(src: FunctionFacts, tgt: FunctionFacts, titles: Titles) -> Obstacle | None:
+    """What shows without a lane graph."""
+    for fn, title in ((tgt, titles.tgt), (src, titles.src)):
         function = fn.function
-        is_read = (
-            function.cfg.is_complete and not function.has_errors and not function.has_type_conflict
-        )
-        flaw = (lane_graph(fn).flaw or _out_of_order(fn)) if is_read else None
-        if flaw or not is_read:
-            return Obstacle(
-                f"{title} is not valid IR", flaw if fn is pair.tgt else None, is_error=True
-            )
-        if lane_graph(fn).is_truncated:
-            return Obstacle(f"{title} has a vector of over {MAX_LANES:,} lanes")
-    if sum(len(lane_graph(each).nodes) for each in (pair.src, pair.tgt)) > MAX_NODES:
-        return Obstacle(f"the two functions have over {MAX_NODES:,} lanes and instructions in all")
-    if not have_one_signature(pair.src, pair.tgt):
-        return Obstacle(f"it does not take and return the same types as {pair.src_title}")
-    if pair.src.scope is not pair.tgt.scope:
-        return _between_modules(lane_graph(pair.src), lane_graph(pair.tgt))
+        if not function.cfg.is_complete or function.has_errors or function.has_type_conflict:
+            return Obstacle(f"{title} is not valid IR", is_error=True)
     return None
+
+
+def obstacle_in(src: LaneGraph, tgt: LaneGraph, titles: Titles) -> Obstacle | None:
+    for graph, title in ((tgt, titles.tgt), (src, titles.src)):
+        if flaw := graph.flaw or graph.fn.derive(_out_of_order):
+            return Obstacle(f"{title} is not valid IR", flaw if graph is tgt else None, True)
+        if graph.is_truncated:
+            return Obstacle(f"{title} has a vector of over {MAX_LANES:,} lanes")
+    if len(src.nodes) + len(tgt.nodes) > MAX_NODES:
+        return Obstacle(f"the two functions have over {MAX_NODES:,} lanes and instructions in all")
+    if not have_one_signature(src.fn, tgt.fn):
+        return Obstacle(f"it does not take and return the same types as {titles.src}")
+    return None if src.fn.scope is tgt.fn.scope else _between_modules(src, tgt)
 
 
 def _out_of_order(fn: FunctionFacts) -> Instruction | None:
@@ -67,14 +74,9 @@ def _out_of_order(fn: FunctionFacts) -> Instruction | None:
     return None
 
 
-def _between_modules(scalar: LaneGraph, vector: LaneGraph) -> Obstacle | None:
-    """A name must mean the same in both."""
-    if scalar.layout.text != vector.layout.text and _sizes(scalar) != _sizes(vector):
+def _between_modules(src: LaneGraph, tgt: LaneGraph) -> Obstacle | None:
+    if src.layout.text != tgt.layout.text and _sizes(src) != _sizes(tgt):
         return Obstacle("the two modules have different data layouts")
-    for name in dict.fromkeys(each.detail for each in vector.leaves if each.op == "global"):
-        ours, theirs = (_definition(each, name) for each in (scalar, vector))
-        if ours and theirs and ours != theirs:
-            return Obstacle(f"the two modules define {name} differently")
     return None
 
 
@@ -85,16 +87,3 @@ def _sizes(graph: LaneGraph) -> object:
     return layout.big_endian, [
         (layout.pointer_bits(each), layout.index_bits(each)) for each in spaces
     ]
-
-
-def _definition(graph: LaneGraph, name: str) -> object:
-    scope = graph.fn.scope
-    variable = scope.variable(name)
-    if variable is None:
-        return None
-    content, source = variable.initializer, scope.source(name)
-    text = None
-    if variable.kind != "global" and content and source:
-        start = variable.name_span.start
-        text = "".join(source[content.start - start : content.end - start].split())
-    return variable.kind, graph.layout.alloc_size(variable.value_type), text

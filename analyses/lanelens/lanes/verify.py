@@ -94,7 +94,9 @@ def _vscales(src: FunctionFacts, tgt: FunctionFacts) -> tuple[Sequence[int | Non
     """Those to try, and whether `src` allows others."""
     if not any(_SCALABLE.search(fn.function.source(fn.function.span)) for fn in (src, tgt)):
         return [None], False
-    ends = [int(each) for each in re.findall("[0-9]{1,10}", src.attributes.get("vscale_range") or "")]
+    ends = [
+        int(each) for each in re.findall("[0-9]{1,10}", src.attributes.get("vscale_range") or "")
+    ]
     low, high = (ends[0], ends[-1]) if ends else (1, 0)
     powers = [1 << each for each in range(_MAX_VSCALE.bit_length())]
     allowed = [each for each in powers if low <= each <= (high or each)]

@@ -4,25 +4,28 @@ import math
 from typing import NamedTuple
 
 from lanelens.ir.types import FloatType
-from lanelens.lanes.graph.nodes import Kind, Node
-from lanelens.semantics.formats import Format, format_of, is_exact
-from lanelens.lanes.semantics.operations import DIVISIONS, NAN_CLASSES, Meaning, Op
-from lanelens.lanes.witness.rounding import carried, error_of, rough
+from lanelens.lanes.graph.nodes import Node
+from lanelens.lanes.witness.rounding import carried, error_of, is_exact, rough
 from lanelens.lanes.witness.values import (
+    MAYBE_POISON,
     NONDETERMINISTIC,
     POISON,
-    MAYBE_POISON,
     InconclusiveError,
+    KnownFPClass,
     Rough,
     Special,
     UBError,
-    KnownFPClass,
     Value,
 )
+from lanelens.semantics.conditions import ShiftTooFar
+from lanelens.semantics.fast_math import fast_math
+from lanelens.semantics.float_intrinsics import ATan2, CopySign, Fma, Pow
+from lanelens.semantics.floats import FDiv, IsFPClass, OnSign
+from lanelens.semantics.formats import NAN, SUBNORMAL, ZERO, Format, format_of
+from lanelens.semantics.integers import Division
+from lanelens.semantics.operations import Operation, conditions
 
-_ON_THE_SIGN = ("fneg", "fabs", "copysign")
-_SEES_THE_SIGN = ("copysign", "is.fpclass", "fdiv", "atan2", "pow")
-_ZERO_CLASSES, _SUBNORMAL_CLASSES = 96, 144
+_SEES_THE_SIGN = (CopySign, IsFPClass, FDiv, ATan2, Pow)
 
 
 class Mode(NamedTuple):
@@ -44,45 +47,51 @@ class Arithmetic:
         self.chosen: set[Node] = set()
         """Those given one of several allowed values, which compiled code need not pick too."""
 
-    def reduce(self, node: Node, meaning: Meaning, operands: list[Value]) -> Value:
-        if "reassoc" in meaning.relaxed:  # Any order is allowed, and targets halve the tgt.
+    def reduce(self, node: Node, op: Operation, operands: list[Value]) -> Value:
+        if (
+            "reassoc" in fast_math(node.flags).relaxed
+        ):  # Any order is allowed, and targets halve the tgt.
             if not self._mode.rounds_freely:
                 self.chosen.add(node)
             start, rest = operands[:1], operands[1:]
             while (half := len(rest) // 2) > 0:
                 pairs = zip(rest[:half], rest[half : 2 * half], strict=True)
-                rest = [self.run(node, meaning, [*each]) for each in pairs] + rest[2 * half :]
+                rest = [self.run(node, op, [*each]) for each in pairs] + rest[2 * half :]
             operands = start + rest
         result = operands[0]
         for each in operands[1:]:
-            result = self.run(node, meaning, [result, each])
+            result = self.run(node, op, [result, each])
         return result
 
-    def run(self, node: Node, meaning: Meaning, operands: list[Value]) -> Value:
+    def run(self, node: Node, op: Operation, operands: list[Value]) -> Value:
         numbers = [each for each in operands if isinstance(each, int)]
         if len(numbers) < len(operands):
-            return self._unsure(node, meaning, operands)
-        op = meaning.op
-        for test in meaning.undefined:
-            if test.op.apply and test.op.apply(*numbers):
+            return self._unsure(node, op, operands)
+        poison, ub = conditions(op, node.flags)
+        for test in ub:
+            if test.test.value(*numbers):
                 raise UBError(node, test.why)
-        for test in meaning.poison:
-            if test.op.apply is None or isinstance(numbers[0], Rough):
+        for test in poison:
+            holds = test.test.value(*numbers)
+            if holds is None or isinstance(numbers[0], Rough):
                 return MAYBE_POISON
-            if test.op.apply(*numbers):
+            if holds:
                 self.causes[node] = test.why
                 return POISON
-        result = op.apply(*numbers) if op.apply else None
+        result = op.value(*numbers)
         if isinstance(op.source, FloatType) or isinstance(op.result, FloatType):
-            return self._float(node, meaning, numbers, result)
+            return self._float(node, op, numbers, result)
         return NONDETERMINISTIC if result is None else result
 
-    def _unsure(self, node: Node, meaning: Meaning, operands: list[Value]) -> Special:
-        if meaning.undefined:
-            divisor, is_division = operands[1], node.op in DIVISIONS
+    def _unsure(self, node: Node, op: Operation, operands: list[Value]) -> Special:
+        poison, ub = conditions(op, node.flags)
+        if ub:
+            divisor, is_division = operands[-1], isinstance(op, Division)
             if is_division and (divisor is POISON or divisor == 0):
                 raise UBError(node, f"divides by {'zero' if divisor == 0 else 'poison'}")
-            may_overflow = node.op[0] == "s" and divisor == (1 << meaning.op.bits) - 1
+            may_overflow = (
+                isinstance(op, Division) and op.is_signed and divisor == (1 << op.bits) - 1
+            )
             if is_division and may_overflow and operands[0] is POISON:
                 raise UBError(node, "divides poison by -1")
             if not is_division or may_overflow or not isinstance(divisor, int):
@@ -91,62 +100,62 @@ class Arithmetic:
             return POISON
         amount = operands[-1]
         is_plain_shift = (
-            [test.op.name for test in meaning.poison] == ["shift.too-far"]
+            [type(each.test) for each in poison] == [ShiftTooFar]
             and isinstance(amount, int)
-            and amount < meaning.op.bits
+            and amount < op.bits
         )
-        may_be_poison = (meaning.poison and not is_plain_shift) or meaning.excluded
+        may_be_poison = (poison and not is_plain_shift) or fast_math(node.flags).excluded
         return MAYBE_POISON if may_be_poison or MAYBE_POISON in operands else NONDETERMINISTIC
 
-    def _float(
-        self, node: Node, meaning: Meaning, operands: list[int], result: int | None
-    ) -> Value:
-        op, mode = meaning.op, self._mode
+    def _float(self, node: Node, op: Operation, operands: list[int], result: int | None) -> Value:
+        (excluded, relaxed), mode = fast_math(node.flags), self._mode
         old, new = format_of(op.source), format_of(op.result)
-        unknown = MAYBE_POISON if meaning.excluded else NONDETERMINISTIC
-        classes = [old.class_of(each) for each in operands] if old and op.apply else []
-        if broken := max((each & meaning.excluded for each in classes), default=0):
+        unknown = MAYBE_POISON if excluded else NONDETERMINISTIC
+        classes = [old.class_of(each) for each in operands] if old and result is not None else []
+        if broken := max((each & excluded for each in classes), default=0):
             return self.excluded(node, "an operand", broken)
         is_unmodelled = isinstance(op.source, FloatType) and old is None
-        if result is None or (is_unmodelled and meaning.excluded):
+        if result is None or (is_unmodelled and excluded):
             return unknown
-        signs = operands[op.name in ("copysign", "fdiv") :] if op.name in _SEES_THE_SIGN else ()
+        signs = (
+            operands[isinstance(op, CopySign | FDiv) :] if isinstance(op, _SEES_THE_SIGN) else ()
+        )
         kind = new.class_of(result) if new else 0
-        is_flushed = mode.flushes and any(each & _SUBNORMAL_CLASSES for each in (*classes, kind))
+        is_flushed = mode.flushes and any(each & SUBNORMAL for each in (*classes, kind))
         if is_flushed or any(type(each) is KnownFPClass for each in signs):
             return unknown
-        if kind & meaning.excluded and not (mode.rounds_freely and not mode.is_src):
+        if kind & excluded and not (mode.rounds_freely and not mode.is_src):
             return self.excluded(node, "the result", kind)
         if mode.rounds_freely and old:
             approximation = _approximation(op, old, operands, result)
             if approximation is not result:
                 return unknown if approximation is None else approximation
-        if kind & _ZERO_CLASSES and new and "nsz" in meaning.relaxed - mode.relaxed:
+        if kind & ZERO and new and "nsz" in relaxed - mode.relaxed:
             self.chosen.add(node)
             return result ^ new.sign
-        if op.name in _ON_THE_SIGN and not isinstance(operands[0], KnownFPClass):
+        if isinstance(op, OnSign) and not isinstance(operands[0], KnownFPClass):
             return self.signless(result, kind)
-        return KnownFPClass(result) if kind & NAN_CLASSES else self.signless(result, kind)
+        return KnownFPClass(result) if kind & NAN else self.signless(result, kind)
 
     def signless(self, value: int, kind: int) -> int:
-        is_signless = kind & _ZERO_CLASSES and "nsz" in self._mode.relaxed
+        is_signless = kind & ZERO and "nsz" in self._mode.relaxed
         return KnownFPClass(value) if is_signless and not isinstance(value, Rough) else value
 
     def excluded(self, node: Node, what: str, kind: int) -> Special:
-        flaw = "a NaN despite 'nnan'" if kind & NAN_CLASSES else "infinite despite 'ninf'"
+        flaw = "a NaN despite 'nnan'" if kind & NAN else "infinite despite 'ninf'"
         self.causes[node] = f"{what} is {flaw}"
         return POISON
 
 
-def _approximation(op: Op, old: Format, operands: list[int], result: int) -> int | None:
+def _approximation(op: Operation, old: Format, operands: list[int], result: int) -> int | None:
     """`result` itself if every order gives it, and None if there is no telling."""
     new, numbers = format_of(op.result), [old.decode(each) for each in operands]
-    error = carried(op.name, numbers, [error_of(each) for each in operands])
+    error = carried(op, numbers, [error_of(each) for each in operands])
     if error is None or new is None:
         return None if error is None else result
     if not all(map(math.isfinite, [*numbers, new.decode(result), error])):
         return None
-    if not error and is_exact(op.name, op.source, op.result, operands, result):
+    if not error and is_exact(op, numbers, new.decode(result)):
         return result
-    product = abs(numbers[0] * numbers[1]) if op.name in ("fma", "fmuladd") else 0
+    product = abs(numbers[0] * numbers[1]) if isinstance(op, Fma) else 0
     return rough(result, new, error, max(product, abs(new.decode(result))))

@@ -10,16 +10,14 @@ from typing import NamedTuple
 from lanelens.ir.instructions import Instruction
 from lanelens.ir.types import IntType
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
-from lanelens.lanes.semantics.operations import COMMUTATIVE, DIVISIONS
 from lanelens.lanes.witness.search import Witness
 from lanelens.lanes.witness.values import POISON, differs
+from lanelens.semantics.integers import Division
+from lanelens.semantics.operations import Operation
 
 Step = tuple[Node | None, Node]
 """The scalar node whose value a node of the vector function should have, and that node."""
 
-_ASSOCIATIVE = frozenset(
-    ["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul"]
-)
 _MAX_LEAVES = 1024
 
 
@@ -52,7 +50,7 @@ class _Walk:
         path: list[Step] = [(difference.src.effect, effect)]
         steps: list[Step] = [(difference.src.lane, lane)] if lane else []
         if is_undefined := difference.kind == "undefined":
-            operands = effect.args[effect.op in DIVISIONS :][:1]
+            operands = effect.args[isinstance(effect.op, Division) :][:1]
             steps = [(None, each) for each in operands if values.get(each) is POISON]
         elif difference.src.lane is None and lane and values.get(lane) is not POISON:
             steps = []  # The store itself is one too many.
@@ -79,7 +77,9 @@ class _Walk:
 
     def _is_misplaced(self, ours: Node | None, theirs: Node) -> bool:
         """A result that the scalar function has too, but stores elsewhere."""
-        is_result = ours is not None and ours.op == theirs.op is not Kind.LOAD and len(theirs.args) > 1
+        is_result = (
+            ours is not None and ours.op == theirs.op is not Kind.LOAD and len(theirs.args) > 1
+        )
         return is_result and theirs in self._matched and self._theirs.values[theirs] is not POISON
 
     def _earlier(self, ours: Node | None, theirs: Node) -> list[Step]:
@@ -150,7 +150,9 @@ class _Walk:
         if len(ours.args) < 2:
             return wrong
         swapped = self._wrong((ours.args[1], ours.args[0], *ours.args[2:]), theirs.args)
-        is_better = len(swapped) < len(wrong) and (theirs.op in COMMUTATIVE or not swapped)
+        is_better = len(swapped) < len(wrong) and (
+            (isinstance(theirs.op, Operation) and theirs.op.is_commutative) or not swapped
+        )
         return swapped if is_better else wrong
 
     def _wrong(self, ours: tuple[Node, ...], theirs: tuple[Node, ...]) -> list[Step]:
@@ -184,9 +186,9 @@ class _Walk:
         return chain[-1] if is_crossed else None
 
 
-def _family(node: Node) -> str | None:
+def _family(node: Node) -> Operation | None:
     op = node.detail if node.op is Kind.REDUCE else node.op
-    return op if op in _ASSOCIATIVE else None
+    return op if isinstance(op, Operation) and op.is_associative else None
 
 
 def _leaves(root: Node) -> dict[Node, tuple[Node, ...]]:
@@ -205,8 +207,7 @@ def _leaves(root: Node) -> dict[Node, tuple[Node, ...]]:
 
 
 def _are_alike(ours: Node, theirs: Node) -> bool:
-    is_same = (ours.op, ours.type, len(ours.args)) == (theirs.op, theirs.type, len(theirs.args))
-    return is_same and (not theirs.op.endswith("cmp") or ours.detail == theirs.detail)
+    return (ours.op, ours.type, len(ours.args)) == (theirs.op, theirs.type, len(theirs.args))
 
 
 def _chain(graph: LaneGraph, user: Node, origin: Node) -> list[Instruction]:

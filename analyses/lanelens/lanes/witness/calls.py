@@ -3,22 +3,20 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from lanelens.ir.attributes import Attributes
 from lanelens.ir.instructions import Call
 from lanelens.lanes.graph.alias import is_allocation
-from lanelens.lanes.graph.effects import parameters
-from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
+from lanelens.lanes.graph.nodes import LaneGraph, Node
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
     MAYBE_POISON,
     InconclusiveError,
+    KnownFPClass,
     Object,
     Pointer,
     Special,
-    KnownFPClass,
     Value,
-    require_definite,
 )
+from lanelens.semantics.calls import Location, call_model
 
 _INERT = (
     "lifetime.",
@@ -41,11 +39,6 @@ class Called(NamedTuple):
     """As the callee can see it."""
 
 
-def check_passed(node: Node, values: list[Value]) -> None:
-    for each in values:
-        require_definite(node, each, "passes poison as a 'noundef' argument")
-
-
 class Callees:
     def __init__(
         self, graph: LaneGraph, untraced: frozenset[str], memory: Memory, values: dict[Node, Value]
@@ -62,7 +55,7 @@ class Callees:
         name = (call.callee_name or "") if isinstance(call, Call) else ""
         if not isinstance(call, Call) or name.startswith("@llvm.") or name in self._untraced:
             return self._unmodelled(node, name, operands)
-        self._pass(node, call)
+        self._pass(call)
         callee = name or getattr(call.callee.value, "text", None)
         state: Hashable = tuple(operands)
         if effects.writes:
@@ -102,11 +95,15 @@ class Callees:
     def _overwrite(self, node: Node, call: Call) -> None:
         """Lets the callee change all that it may."""
         graph, writes, epoch = self._graph, node.detail.writes, len(self.made)
-        targets: list[Object | None] = [None] if "other" in writes else []
-        passed = parameters(graph.fn.scope, call) if "argmem" in writes else []
-        for at, (operand, said) in enumerate(passed):
+        targets: list[Object | None] = [None] if writes & Location.OTHER else []
+        model = call_model(graph.fn, call)
+        for at, operand in enumerate(call.operands if writes & Location.ARGMEM else ()):
             pointer = next((self._values[each] for each in graph.lanes(operand)), None)
-            if isinstance(pointer, Pointer) and pointer.object and _KEEPS_MEMORY.isdisjoint(said):
+            if (
+                isinstance(pointer, Pointer)
+                and pointer.object
+                and not model.parameter_has(at, *_KEEPS_MEMORY)
+            ):
                 targets.append(pointer.object)
                 if pointer.object.is_local:  # Each run has its own, and both must see the same.
                     content = self._inputs.passed.setdefault((epoch, at, pointer.offset), {})
@@ -114,21 +111,11 @@ class Callees:
         for each in targets:
             self._memory.overwrite(each, epoch)
 
-    def _pass(self, node: Node, call: Call) -> None:
-        graph = self._graph
-        scope = graph.fn.scope
-        if "noreturn" in scope.expand(call.attributes) or "noreturn" in scope.callee_attributes(
-            call
-        ):
+    def _pass(self, call: Call) -> None:
+        model = call_model(self._graph.fn, call)
+        places = range(len(call.operands))
+        if model.has("noreturn") or any(model.parameter_has(at, "returned") for at in places):
             raise InconclusiveError
-        for operand, said in parameters(scope, call):
-            values = [self._values[each] for each in graph.lanes(operand)]
-            if "returned" in said:
-                raise InconclusiveError
-            if "noundef" in said:
-                check_passed(node, values)
-            if values and (size := Attributes(said).integer("dereferenceable")):
-                self._memory.locate(node, values[0], 0, size, 1)
 
     def result(self, node: Node, _: list[Value]) -> Value:
         key = self._keys.get(node.args[0])

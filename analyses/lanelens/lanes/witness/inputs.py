@@ -11,11 +11,17 @@ from lanelens.ir.values import Value as Constant
 from lanelens.lanes.graph.alias import is_own_object
 from lanelens.lanes.graph.builder import is_lane_type
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
+from lanelens.lanes.proof.results import Given
+from lanelens.lanes.witness.values import (
+    MAYBE_POISON,
+    NONDETERMINISTIC,
+    POISON,
+    Cell,
+    Object,
+    Pointer,
+    Value,
+)
 from lanelens.semantics.formats import Format, format_of
-from lanelens.lanes.witness.values import NONDETERMINISTIC, POISON, MAYBE_POISON, Cell, Object, Pointer, Value
-
-Given = Mapping[tuple[Hashable, int | None], tuple[int, int | None]]
-"""By argument or global, and by offset behind it: a width, and the bits or None for poison."""
 
 
 class Style(NamedTuple):
@@ -111,7 +117,7 @@ class Inputs:
             return self._pointer(name, node)
         if not isinstance(of, IntType | FloatType):
             return MAYBE_POISON
-        said = {each.kind: each.numbers for each in node.promises} if node else {}
+        said = {each.kind.value: each.numbers for each in node.promises} if node else {}
         is_steering, chance = node in self._hints.steering, self.random.random
         if (
             self.style.has_poison

@@ -6,29 +6,30 @@ from typing import Any
 
 from lanelens.ir.instructions import Block
 from lanelens.ir.types import FloatType, IntType, PointerType, Type
-from lanelens.lanes.graph.alias import TagReader
-from lanelens.lanes.graph.builder import signed
-from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node, Promise
-from lanelens.semantics.formats import format_of
-from lanelens.lanes.semantics.operations import Meaning, broken_by, fast_math, meaning_of
+from lanelens.lanes.graph.aa_metadata import AAMetadataReader
+from lanelens.lanes.graph.nodes import WHOLE, Kind, LaneGraph, Node
 from lanelens.lanes.witness.arithmetic import Arithmetic, Mode
-from lanelens.lanes.witness.calls import Callees, check_passed
+from lanelens.lanes.witness.calls import Callees
 from lanelens.lanes.witness.inputs import Inputs, key_of
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
+    MAYBE_POISON,
     NONDETERMINISTIC,
     POISON,
-    MAYBE_POISON,
     Cell,
     InconclusiveError,
+    KnownFPClass,
     Object,
     Pointer,
     Special,
     UBError,
-    KnownFPClass,
     Value,
     require_definite,
 )
+from lanelens.semantics.fast_math import fast_math
+from lanelens.semantics.formats import NAN, ZERO, format_of
+from lanelens.semantics.operations import Operation, signed
+from lanelens.semantics.promises import Promise, PromiseKind
 
 _SPARE_STEPS = 3000
 
@@ -42,10 +43,9 @@ class Program:
     untraced: frozenset[str] = frozenset()
     """Callees that the other side may do without: `sinf`, say, or one that it has inlined."""
     checks_aliasing: bool = False
-    meanings: dict[Node, Meaning] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.tags = TagReader(self.graph.fn.scope)
+        self.tags = AAMetadataReader(self.graph.fn.scope)
 
 
 class Run:
@@ -89,7 +89,10 @@ class Run:
         values = self.values
         self.steps += len(nodes)
         for node in nodes:
-            value = _STEPS.get(node.op, Run._arithmetic)(self, node, [values[a] for a in node.args])
+            if node.claims and self._is_src:
+                raise InconclusiveError
+            step = STEPS[node.op] if isinstance(node.op, Kind) else Run._arithmetic
+            value = step(self, node, [values[a] for a in node.args])
             if value is not None:
                 values[node] = self._promised(node, node.type, value) if node.promises else value
 
@@ -112,41 +115,51 @@ class Run:
 
     def _promised(self, node: Node, of: Type, value: Value) -> Value:
         for promise in node.promises:
-            if promise.kind == "noundef" or promise.kind.startswith("dereferenceable"):
-                require_definite(node, value, f"has a poison value despite '{promise.kind}'")
-                if promise.numbers:
+            if promise.kind.makes_ub:
+                require_definite(node, value, f"has a poison value despite '{promise.kind.value}'")
+                if promise.numbers and (
+                    promise.kind is PromiseKind.DEREFERENCEABLE or value != Pointer(None, 0)
+                ):
                     self.memory.locate(node, value, 0, promise.numbers[0], 1)
             elif value is POISON:
                 continue
             elif (is_broken := self._breaks(promise, of, value)) is None:
                 value = MAYBE_POISON
             elif is_broken:
-                self.arithmetic.causes[node] = f"the value breaks '{promise.kind}'"
+                self.arithmetic.causes[node] = f"the value breaks '{promise.kind.value}'"
                 value = POISON
         return value
 
     def _breaks(self, promise: Promise, of: Type, value: Value) -> bool | None:
-        test = broken_by(promise, of)
-        if test and test.apply and isinstance(value, int):
-            is_open = isinstance(value, KnownFPClass) and promise.numbers[0] & 99 not in (0, 3, 96, 99)
-            return None if is_open else bool(test.apply(value))
-        if isinstance(value, Pointer) and promise.kind == "align":
+        test = promise.test(of)
+        if test and isinstance(value, int):
+            is_open = isinstance(value, KnownFPClass) and promise.numbers[0] & (NAN | ZERO) not in (
+                0,
+                NAN,
+                ZERO,
+                NAN | ZERO,
+            )
+            return None if is_open else bool(test.value(value))
+        if isinstance(value, Pointer) and promise.kind is PromiseKind.ALIGN:
             return not self.memory.is_aligned(value, promise.numbers[0])
-        if isinstance(value, Pointer) and promise.kind == "nonnull":
+        if isinstance(value, Pointer) and promise.kind is PromiseKind.NONNULL:
             return value[:2] == (None, 0)
         return None
 
     def _arithmetic(self, node: Node, operands: list[Value]) -> Value:
-        meaning = self.program.meanings.get(node)
-        source = node.args[0].type
-        if isinstance(source, PointerType):
-            source = IntType(self._layout.pointer_bits(source.address_space))
-            operands = self._addresses(operands, source.bits)
-        if meaning is None:
-            meaning = self.program.meanings[node] = meaning_of(node, source)
-        if node.op is Kind.REDUCE:
-            return self.arithmetic.reduce(node, meaning, operands)
-        return self.arithmetic.run(node, meaning, operands[: meaning.arity])
+        op = node.op
+        assert isinstance(op, Operation)
+        if isinstance(node.args[0].type, PointerType):
+            operands = self._addresses(operands, op.width)
+        return self.arithmetic.run(node, op, operands[: op.arity])
+
+    def _check(self, node: Node, operands: list[Value]) -> None:
+        for arg, each in zip(node.args, operands, strict=True):
+            self._promised(node, arg.type, each)
+
+    def _vector_length(self, node: Node, operands: list[Value]) -> Value:
+        [count] = operands
+        return min(count, node.detail) if isinstance(count, int) else MAYBE_POISON
 
     def _addresses(self, operands: list[Value], bits: int) -> list[Value]:
         numbers: list[Value] = []
@@ -186,14 +199,24 @@ class Run:
 
     def _freeze(self, node: Node, operands: list[Value]) -> Value:
         [value] = operands
-        return self._any(node) if value is POISON else NONDETERMINISTIC if value is MAYBE_POISON else value
+        return (
+            self._any(node)
+            if value is POISON
+            else NONDETERMINISTIC
+            if value is MAYBE_POISON
+            else value
+        )
 
     def _select(self, node: Node, operands: list[Value]) -> Value:
         condition, a, b = operands
         if condition is POISON:
             return POISON
         if isinstance(condition, Special):
-            return MAYBE_POISON if node.flags or not {POISON, MAYBE_POISON}.isdisjoint(operands) else NONDETERMINISTIC
+            return (
+                MAYBE_POISON
+                if node.flags or not {POISON, MAYBE_POISON}.isdisjoint(operands)
+                else NONDETERMINISTIC
+            )
         self.sources[node] = node.args[1 if condition else 2]
         return self._flagged(node, a if condition else b)
 
@@ -219,6 +242,8 @@ class Run:
         return lanes[at]
 
     def _bits(self, node: Node, operands: list[Value]) -> Value:
+        if node.op is Kind.BITCAST and node.type == node.args[0].type:
+            return self._flagged(node, operands[0])
         if node.op in (Kind.PTRTOINT, Kind.PTRTOADDR):
             operands = self._addresses(operands, self._layout.size_in_bits(node.args[0].type) or 0)
         for special in (POISON, MAYBE_POISON):
@@ -231,13 +256,17 @@ class Run:
             if not isinstance(value, int) or isinstance(value, KnownFPClass):
                 return NONDETERMINISTIC
             whole, at = whole | value << at, at + (self._layout.size_in_bits(arg.type) or 0)
-        return (whole >> node.detail if node.op is Kind.SLICE else whole) & ((1 << node.type.bits) - 1)
+        return (whole >> node.detail if node.op is Kind.SLICE else whole) & (
+            (1 << node.type.bits) - 1
+        )
 
     def _getelementptr(self, node: Node, operands: list[Value]) -> Value:
         pointer, flags = operands[0], node.flags
         if POISON in operands:
             return POISON
-        if not isinstance(pointer, Pointer) or not {NONDETERMINISTIC, MAYBE_POISON}.isdisjoint(operands):
+        if not isinstance(pointer, Pointer) or not {NONDETERMINISTIC, MAYBE_POISON}.isdisjoint(
+            operands
+        ):
             return MAYBE_POISON if flags or MAYBE_POISON in operands else NONDETERMINISTIC
         assert isinstance(node.type, PointerType)
         bits, of, offset = (
@@ -312,28 +341,29 @@ class Run:
         self.exit, self.results = node, [self._promised(node, a.type, each) for a, each in rows]
 
 
-_STEPS: dict[str, Callable[[Run, Node, list[Value]], Any]] = {
-    "constant": Run._constant,
-    "argument": Run._argument,
-    "global": Run._global,
-    "undef": Run._any,
-    "poison": lambda *_: POISON,
-    "expression": lambda *_: MAYBE_POISON,
-    "freeze": Run._freeze,
-    "select": Run._select,
-    **dict.fromkeys(["extract", "insert"], Run._element),
-    **dict.fromkeys(["bitcast", "slice", "concat", "addrspacecast"], Run._bits),
-    **dict.fromkeys(["ptrtoint", "ptrtoaddr", "inttoptr"], Run._bits),
-    "getelementptr": Run._getelementptr,
-    "alloca": Run._alloca,
-    "load": Run._load,
-    "store": Run._store,
-    "assume": Run._assume,
-    "check": lambda _, node, operands: check_passed(node, operands),
-    "ret": Run._ret,
-    **dict.fromkeys(["br", "switch", "unreachable"], lambda *_: None),
-    **dict.fromkeys(
-        ["call", "opaque"], lambda run, node, operands: run.callees.call(node, operands)
-    ),
-    "result": lambda run, node, operands: run.callees.result(node, operands),
+STEPS: dict[Kind, Callable[[Run, Node, list[Value]], Any]] = {
+    Kind.CONSTANT: Run._constant,
+    Kind.ARGUMENT: Run._argument,
+    Kind.GLOBAL: Run._global,
+    Kind.UNDEF: Run._any,
+    Kind.ARBITRARY: lambda run, node, given: MAYBE_POISON if POISON in given else run._any(node),
+    Kind.VECTOR_LENGTH: Run._vector_length,
+    Kind.POISON: lambda *_: POISON,
+    Kind.EXPRESSION: lambda *_: MAYBE_POISON,
+    Kind.FREEZE: Run._freeze,
+    Kind.SELECT: Run._select,
+    Kind.REDUCE: lambda run, node, given: run.arithmetic.reduce(node, node.detail, given),
+    **dict.fromkeys([Kind.EXTRACT, Kind.INSERT], Run._element),
+    **dict.fromkeys([Kind.BITCAST, Kind.SLICE, Kind.CONCAT, Kind.ADDRSPACECAST], Run._bits),
+    **dict.fromkeys([Kind.PTRTOINT, Kind.PTRTOADDR, Kind.INTTOPTR], Run._bits),
+    Kind.GETELEMENTPTR: Run._getelementptr,
+    Kind.ALLOCA: Run._alloca,
+    Kind.LOAD: Run._load,
+    Kind.STORE: Run._store,
+    Kind.ASSUME: Run._assume,
+    Kind.CHECK: Run._check,
+    Kind.RET: Run._ret,
+    **dict.fromkeys([Kind.PHI, Kind.BR, Kind.SWITCH, Kind.UNREACHABLE], lambda *_: None),
+    **dict.fromkeys(WHOLE, lambda run, node, operands: run.callees.call(node, operands)),
+    Kind.RESULT: lambda run, node, operands: run.callees.result(node, operands),
 }

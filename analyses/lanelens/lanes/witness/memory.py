@@ -1,20 +1,20 @@
 """The memory of one run."""
 
 from lanelens.ir.types import FloatType, IntType, PointerType, Type
-from lanelens.lanes.graph.alias import Tags
+from lanelens.lanes.graph.aa_metadata import AAMetadata
 from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.witness.inputs import Inputs
 from lanelens.lanes.witness.values import (
+    MAYBE_POISON,
     NONDETERMINISTIC,
     POISON,
-    MAYBE_POISON,
     Cell,
     InconclusiveError,
+    KnownFPClass,
     Object,
     Pointer,
     Special,
     UBError,
-    KnownFPClass,
     Value,
     shown,
 )
@@ -30,7 +30,7 @@ class Memory:
         """The last call that overwrote each object; under None, all that are not private."""
         self._is_src = is_src
         self._reach = 1 << min(32, max(10, inputs.layout.pointer_bits() - 12))
-        self._claims: dict[tuple[Object, int], set[tuple[Tags, int | None, bool]]] = {}
+        self._claims: dict[tuple[Object, int], set[tuple[AAMetadata, int | None, bool]]] = {}
 
     def copy(self) -> "Memory":
         other = Memory(self.inputs, is_src=self._is_src)
@@ -69,7 +69,7 @@ class Memory:
     def locate(
         self, node: Node, pointer: Value, offset: int, size: int, align: int
     ) -> tuple[Object, int]:
-        verb = {"store": "writes", "load": "reads"}.get(node.op, "needs")
+        verb = "writes" if node.op is Kind.STORE else "reads" if node.op is Kind.LOAD else "needs"
         if pointer is POISON:
             raise UBError(node, f"{verb} memory through a poison pointer")
         if not isinstance(pointer, Pointer) or pointer.object is None:
@@ -87,7 +87,7 @@ class Memory:
             raise UBError(node, f"writes to the constant {of.name}")
         return of, start
 
-    def claim(self, node: Node, of: Object, start: int, tags: Tags, via: int | None) -> None:
+    def claim(self, node: Node, of: Object, start: int, tags: AAMetadata, via: int | None) -> None:
         """Checks an access against `noalias` and alias metadata."""
         writes = node.op is Kind.STORE
         for at in range(start, start + node.detail.size):

@@ -87,11 +87,13 @@ def _cone(witness: Witness) -> Iterator[Node]:
 
 
 def _runs_on_the_host(graph: LaneGraph) -> bool:
+    if graph.vscale:
+        return False
     if any(each.opcode in ("invoke", "callbr") for each in graph.fn.function.instructions):
         return False
     if any(isinstance(n.type, PointerType) and n.type.address_space for n in graph.nodes):
         return False
-    return _laid_out(graph) == _laid_out(build(graph.fn, DataLayout(COMMON)))
+    return _laid_out(graph) == _laid_out(build(graph.fn, DataLayout(COMMON), graph.vscale))
 
 
 def _laid_out(graph: LaneGraph) -> list[object]:
@@ -100,7 +102,8 @@ def _laid_out(graph: LaneGraph) -> list[object]:
         if node.op in (Kind.LOAD, Kind.STORE, Kind.ALLOCA)
         else (node.detail, [a.number for a in node.args])
         for node in graph.nodes
-        if node.op in (Kind.LOAD, Kind.STORE, Kind.ALLOCA, Kind.GETELEMENTPTR, Kind.SLICE, Kind.CONCAT)
+        if node.op
+        in (Kind.LOAD, Kind.STORE, Kind.ALLOCA, Kind.GETELEMENTPTR, Kind.SLICE, Kind.CONCAT)
     ]
 
 

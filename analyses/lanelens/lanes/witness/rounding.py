@@ -5,33 +5,51 @@ from different formulas, and rounding alone never makes a witness.
 """
 
 import math
+from fractions import Fraction
 
-from lanelens.semantics.formats import Format
 from lanelens.lanes.witness.values import MARGIN, Rough
+from lanelens.semantics.float_intrinsics import Canonicalize, FAbs, FloatExtreme, Fma, Sqrt
+from lanelens.semantics.floats import Arithmetic, Binary, FAdd, FCmp, FDiv, FMul, FNeg, FPCast, FSub
+from lanelens.semantics.formats import Format
+from lanelens.semantics.operations import Operation
 
-_UNCHANGED = ("fneg", "fabs", "fpext", "fptrunc", "canonicalize", "fadd", "fsub")
+_UNCHANGED = (FNeg, FAbs, FPCast, Canonicalize, FAdd, FSub, FloatExtreme)
 
 
 def error_of(value: int) -> float:
     return value.error if isinstance(value, Rough) else 0.0
 
 
-def carried(name: str, numbers: list[float], errors: list[float]) -> float | None:
+def carried(op: Operation, numbers: list[float], errors: list[float]) -> float | None:
     """What the operands' errors become; None if nothing useful can be said."""
     if not any(errors):
         return 0.0
-    if name in _UNCHANGED or name.startswith(("min", "max")):
+    if isinstance(op, _UNCHANGED):
         return sum(errors)
     (a, b), (da, db) = (abs(numbers[0]), abs(numbers[1 % len(numbers)])), (errors * 2)[:2]
-    if name in ("fmul", "fma", "fmuladd"):
+    if isinstance(op, FMul | Fma):
         return a * db + b * da + da * db + sum(errors[2:])
-    if name == "fdiv" and db < b / 2:
+    if isinstance(op, FDiv) and db < b / 2:
         return 2 * (da + a / b * db) / b
-    if name == "sqrt" and da < a / 2:
+    if isinstance(op, Sqrt) and da < a / 2:
         return da / math.sqrt(a)
-    if name == "fcmp" and abs(numbers[0] - numbers[1]) > MARGIN * (da + db):
+    if isinstance(op, FCmp) and abs(numbers[0] - numbers[1]) > MARGIN * (da + db):
         return 0.0
     return None
+
+
+def is_exact(op: Operation, numbers: list[float], result: float) -> bool:
+    """Whether nothing was rounded, so that the order cannot matter. All must be finite."""
+    *given, got = map(Fraction, [*numbers, result])
+    if isinstance(op, Sqrt):
+        return got * got == given[0]
+    if isinstance(op, Fma):
+        return got == given[0] * given[1] + given[2]
+    if isinstance(op, Binary):
+        return bool(got == type(op).function(*given))
+    if isinstance(op, FPCast):
+        return got == given[0]
+    return not (isinstance(op, Arithmetic) and op.is_approximate)
 
 
 def rough(bits: int, of: Format, error: float, size: float) -> Rough:

@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 from lanelens.ir.instructions import Call
 from lanelens.ir.types import VOID, IntType, Type
-from lanelens.lanes.graph.alias import NO_TAGS, TagReader, Tags
-from lanelens.lanes.graph.intrinsics import is_library_function
+from lanelens.lanes.graph.aa_metadata import NO_METADATA, AAMetadata, AAMetadataReader
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
-from lanelens.lanes.proof.headers import flushes_denormals
-from lanelens.lanes.semantics.operations import DIVISIONS, fast_math
+from lanelens.lanes.proof.results import Given
 from lanelens.lanes.witness.arithmetic import Mode
 from lanelens.lanes.witness.calls import Called
-from lanelens.lanes.witness.inputs import Given, Hints, Inputs, Style, key_of
+from lanelens.lanes.witness.inputs import Hints, Inputs, Style, key_of
 from lanelens.lanes.witness.machine import Program, Run
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
@@ -26,12 +24,12 @@ from lanelens.lanes.witness.values import (
     Value,
     differs,
 )
+from lanelens.semantics import library
+from lanelens.semantics.calls import Location
+from lanelens.semantics.fast_math import fast_math, flushes_denormals
+from lanelens.semantics.integers import Division, RightShift, Shl
 
 _VALUES = ("edges", "mixed", "random", "small", "edges", "mixed", "distinct")
-_COMPILER_KNOWS = frozenset(
-    f"@{name}"
-    for name in ("memcpy", "memmove", "memset", "memcmp", "strlen", "malloc", "calloc", "free")
-)
 _STEPS_OF_A_TRIAL = 40
 
 
@@ -73,14 +71,14 @@ class Search:
         relaxed = frozenset(["afn"] if "!fpmath" in attached else []).union(
             *(fast_math(each.flags)[1] for each in src.nodes if each.flags)
         )
-        flushes = flushes_denormals(src) or flushes_denormals(tgt)
+        flushes = flushes_denormals(src.fn.attributes) or flushes_denormals(tgt.fn.attributes)
         untraced = _untraced(src, tgt)
         tags, claims = _tags(src), _tags(tgt)
         arguments = zip(src.fn.function.arguments, tgt.fn.function.arguments, strict=True)
         adds_noalias = any(
             "noalias" in b.attributes and "noalias" not in a.attributes for a, b in arguments
         )
-        self._src = Program(src, Mode(True, relaxed, flushes), untraced, tags != {NO_TAGS})
+        self._src = Program(src, Mode(True, relaxed, flushes), untraced, tags != {NO_METADATA})
         self._tgt = Program(
             tgt, Mode(False, relaxed, flushes), untraced, adds_noalias or not claims <= tags
         )
@@ -180,8 +178,10 @@ def _in_lanes(
 def _seen_by(ours: Called, theirs: Called, written: list[Object]) -> list[tuple[Object, Object]]:
     """The objects that a callee can read, as each run has them."""
     reads = ours.node.detail.reads
-    seen = [(each, each) for each in written if "other" in reads and not each.is_private]
-    for a, b in zip(ours.arguments, theirs.arguments, strict=True) if "argmem" in reads else ():
+    seen = [(each, each) for each in written if reads & Location.OTHER and not each.is_private]
+    for a, b in (
+        zip(ours.arguments, theirs.arguments, strict=True) if reads & Location.ARGMEM else ()
+    ):
         if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object and b.object:
             seen += [(a.object, b.object)] if a.offset == b.offset else []
     return seen
@@ -217,9 +217,11 @@ def _seen(memory: Memory, of: Object, start: int, size: int, like: Type) -> Seen
     return Seen(store, store.args[1] if store else None, memory.value(cells, start, like))
 
 
-def _tags(graph: LaneGraph) -> set[Tags]:
-    reader = TagReader(graph.fn.scope)
-    return {reader.of(each.instruction) for each in graph.nodes if each.op in (Kind.LOAD, Kind.STORE)}
+def _tags(graph: LaneGraph) -> set[AAMetadata]:
+    reader = AAMetadataReader(graph.fn.scope)
+    return {
+        reader.of(each.instruction) for each in graph.nodes if each.op in (Kind.LOAD, Kind.STORE)
+    }
 
 
 def _untraced(src: LaneGraph, tgt: LaneGraph) -> frozenset[str]:
@@ -228,7 +230,9 @@ def _untraced(src: LaneGraph, tgt: LaneGraph) -> frozenset[str]:
         {
             call.callee_name: node
             for node in graph.nodes
-            if node.op is Kind.CALL and isinstance(call := node.instruction, Call) and call.callee_name
+            if node.op is Kind.CALL
+            and isinstance(call := node.instruction, Call)
+            and call.callee_name
         }
         for graph in (src, tgt)
     )
@@ -240,9 +244,9 @@ def _untraced(src: LaneGraph, tgt: LaneGraph) -> frozenset[str]:
             is_open = has_body and not effects.writes
         else:
             is_extra = node.type is VOID and ours.keys() <= theirs.keys()
-            is_open = has_body or not effects.writes or name in _COMPILER_KNOWS
+            is_open = has_body or not effects.writes
             is_open |= is_replaced and not is_extra
-        if is_open or is_library_function(name):
+        if is_open or name in library.FUNCTIONS:
             untraced.add(name)
     return frozenset(untraced)
 
@@ -252,7 +256,7 @@ def _hints(src: LaneGraph, tgt: LaneGraph) -> Hints:
     for node in src.nodes:
         if node.op in (Kind.BR, Kind.SWITCH, Kind.ALLOCA, Kind.ASSUME):
             pending += node.args
-        elif node.op in (Kind.GETELEMENTPTR, "shl", "lshr", "ashr") or node.op in DIVISIONS:
+        elif node.op is Kind.GETELEMENTPTR or isinstance(node.op, Shl | RightShift | Division):
             pending += node.args[1:]
         elif node.op in (Kind.EXTRACT, Kind.INSERT, Kind.LOAD, Kind.STORE):
             pending.append(node.args[0])
@@ -264,7 +268,9 @@ def _hints(src: LaneGraph, tgt: LaneGraph) -> Hints:
         pending += fresh
     leaves = [*src.leaves, *tgt.leaves]
     constants = {
-        each.detail for each in leaves if each.op is Kind.CONSTANT and isinstance(each.type, IntType)
+        each.detail
+        for each in leaves
+        if each.op is Kind.CONSTANT and isinstance(each.type, IntType)
     }
     sizes = {each.detail.size for each in src.nodes if each.op in (Kind.LOAD, Kind.STORE)}
     offsets: dict[Hashable, list[int]] = {}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lanelens.ir.types import Type
 from lanelens.lanes.graph.formula import number
-from lanelens.lanes.graph.nodes import Kind, Node
+from lanelens.lanes.graph.nodes import Node
 from lanelens.semantics.formats import format_of
 
 
@@ -18,7 +18,11 @@ class Special(Enum):
     MAYBE_POISON = "some value or poison"
 
 
-POISON, NONDETERMINISTIC, MAYBE_POISON = Special.POISON, Special.NONDETERMINISTIC, Special.MAYBE_POISON
+POISON, NONDETERMINISTIC, MAYBE_POISON = (
+    Special.POISON,
+    Special.NONDETERMINISTIC,
+    Special.MAYBE_POISON,
+)
 
 
 class KnownFPClass(int):
@@ -106,7 +110,7 @@ def differs(src: Value, tgt: Value, of: Type) -> bool:
         return False
     if isinstance(src, Pointer) and isinstance(tgt, Pointer):
         are_local = all(each.object and each.object.is_local for each in (src, tgt))
-        return not are_local and scalar[:2] != vector[:2]  # Each run has allocas of its own.
+        return not are_local and src[:2] != tgt[:2]  # Each run has allocas of its own.
     format_ = format_of(of)
     is_vague = isinstance(src, KnownFPClass) or isinstance(tgt, KnownFPClass)
     if format_ and is_vague and isinstance(src, int) and isinstance(tgt, int):
@@ -116,7 +120,7 @@ def differs(src: Value, tgt: Value, of: Type) -> bool:
         if error:
             return math.isfinite(a - b) and abs(a - b) > MARGIN * error
         return not both_nan and a != b
-    return scalar != vector
+    return src != tgt
 
 
 def shown(value: Value, of: Type) -> str:

@@ -19,7 +19,9 @@ def subject_of(node: Node, *, is_whole: bool = False) -> str:
     """Such as "lane 1 of this 'load'"."""
     instruction = node.instruction
     if instruction is None:
-        return f"the argument {node.detail.name}" if node.op is Kind.ARGUMENT else Formulas().of(node)
+        return (
+            f"the argument {node.detail.name}" if node.op is Kind.ARGUMENT else Formulas().of(node)
+        )
     noun = (
         f"call of {_callee(node)}" if isinstance(instruction, Call) else f"'{instruction.opcode}'"
     )
@@ -43,9 +45,7 @@ def headline(witness: Witness, origin: Blame, src: str) -> str:
         return f"{subject} {difference.what}; {src} has no such undefined behaviour"
     got, wanted = _formulas(witness, origin)
     if difference.kind == "argument":
-        return (
-            f"{_argument(witness)} of {_callee(theirs.effect)} is {got}; {src} passes {wanted}"
-        )
+        return f"{_argument(witness)} of {_callee(theirs.effect)} is {got}; {src} passes {wanted}"
     subject = (
         f"lane {difference.position} of the result" if len(theirs.effect.args) > 1 else "the result"
     )
