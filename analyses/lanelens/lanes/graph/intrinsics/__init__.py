@@ -5,7 +5,7 @@ from lanelens.ir.intrinsics import lookup
 from lanelens.ir.keywords import FAST_MATH
 from lanelens.ir.types import VOID, FloatType, FunctionType
 from lanelens.lanes.graph.builder import Builder, UnmodelledError
-from lanelens.lanes.graph.intrinsics import elementwise, masked, rearranging, targets
+from lanelens.lanes.graph.intrinsics import elementwise, left_out, masked, rearranging, targets
 from lanelens.lanes.graph.intrinsics.elementwise import Expander
 from lanelens.lanes.graph.nodes import Kind, Lanes
 from lanelens.semantics import library, promises
@@ -46,6 +46,16 @@ def base_name(call: Call) -> str:
         name = name.replace(old, new)
     known = lookup(name)
     return known.name if known else ""
+
+
+def why_unmodelled(call: Call) -> str:
+    """For a call that was left whole: a clause such as "it is an approximation", or nothing."""
+    name = base_name(call)
+    if name.startswith("llvm.experimental.constrained."):
+        return "it uses the floating-point environment"
+    if name in EXPANDERS and call.bundles:
+        return "it has an operand bundle"
+    return left_out.reason(name)
 
 
 def expand(b: Builder, call: Call) -> Lanes:
