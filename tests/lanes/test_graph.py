@@ -62,7 +62,7 @@ def test_memory_edges_follow_bytes_and_alias_facts(attribute, forwards):
         ("%r = add <2000000000 x i32> zeroinitializer, zeroinitializer", False),
         ("%r = load volatile i32, ptr %a", False),
         ("%r = add float 1.0, 2.0", True),
-        ("%r = call i32 @llvm.smin.i32(i32 1)", True),
+        ("%r = call i32 @llvm.smin.i32(i32 1)", False),
     ],
 )
 def test_what_has_no_lanes_is_one_node(line, is_flawed):

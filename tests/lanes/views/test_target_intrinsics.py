@@ -10,10 +10,12 @@ import pytest
 
 from lanelens import Snapshot
 from lanelens.core.analysis import ReportRequest
-from lanelens.lanes.graph.targets import TARGET_INTRINSICS
+from lanelens.lanes.graph.intrinsics.targets import TARGET_INTRINSICS
 from lanelens.snapshot import assists
 from support.programs import missing, run
 from support.text import hover
+
+NAMES = [each.removeprefix("llvm.") for each in TARGET_INTRINSICS]
 
 BITS = {"i8": 8, "i16": 16, "i32": 32, "i64": 64, "float": 32, "double": 64}
 KINDS = {
@@ -147,7 +149,7 @@ def test_x86_against_this_processor(tmp_path):
     if "avx2" not in features:
         pytest.skip("needs AVX2")
     has_512 = {"avx512vbmi", "avx512vl", "avx512bw"} <= set(features)
-    names = [n for n in TARGET_INTRINSICS if n.startswith("x86") and (has_512 or "avx512" not in n)]
+    names = [n for n in NAMES if n.startswith("x86") and (has_512 or "avx512" not in n)]
     cases = [(name, form) for name in names for form in x86_forms(name)]
     assert_same_results(cases, tmp_path, ["-mavx2", *["-mavx512vbmi", "-mavx512vl"] * has_512])
 
@@ -158,7 +160,7 @@ def test_x86_against_this_processor(tmp_path):
 def test_neon_against_an_emulator(prefix, triple, tmp_path):
     if not shutil.which(f"qemu-{prefix}") or not shutil.which("ld.lld-22"):
         missing("qemu-user or lld-22")
-    cases = [(n, form) for n in TARGET_INTRINSICS if n.startswith(prefix) for form in neon_forms(n)]
+    cases = [(n, form) for n in NAMES if n.startswith(prefix) for form in neon_forms(n)]
     flags = [f"--target={triple}", "-nostdlib", "-static", "--ld-path=ld.lld-22", "-mfpu=neon"]
     assert_same_results(cases, tmp_path, flags[: 4 + (prefix == "arm")], [f"qemu-{prefix}"])
 

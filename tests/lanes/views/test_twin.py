@@ -97,3 +97,14 @@ def test_no_view_fails_on_damaged_text():
             each for each in rules(text, rules={"lanes": "on"}) if each.startswith("internal")
         ]
     assert answered > 1000
+
+
+def test_a_twin_does_not_end_the_pair_that_was_there():
+    text = (Path(__file__).parents[3] / "examples" / "hadd.ll").read_text()
+    twice = scalarized(scalarized(text, "tgt"), "tgt")
+    assert [(row.scalar, row.verdict) for row in Snapshot(twice).compare()] == [
+        ("tgt.scalar2", "equivalent"),
+        ("src", "mismatch"),
+        ("tgt.scalar", "equivalent"),
+    ]
+    assert twice.count("compare @src @tgt") == 1

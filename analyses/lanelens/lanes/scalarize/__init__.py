@@ -11,6 +11,7 @@ from lanelens.ir.span import Span
 from lanelens.lanes.scalarize.code import DeclinedError
 from lanelens.lanes.scalarize.writer import write_twin
 from lanelens.lanes.views.wires import is_vector_code
+from lanelens.pairs import pairs_of
 
 
 def _free_name(fn: FunctionFacts) -> str:
@@ -18,10 +19,21 @@ def _free_name(fn: FunctionFacts) -> str:
     return next(name for name in names if fn.scope.source(name) is None)
 
 
+def _unstated(fn: FunctionFacts) -> Iterator[str]:
+    """What the function is paired with by name alone. A new directive would end that pair."""
+    stated = [each.replace(",", " ").split() for each in fn.scope.directives]
+    for pair in pairs_of(fn):
+        name = pair.src.function.name
+        is_by_name = pair.src.scope is fn.scope and not pair.prefix and not pair.obstacle
+        if is_by_name and f"compare {name} {fn.function.name}".split() not in stated:
+            yield name
+
+
 def _action(fn: FunctionFacts, twin: str) -> Action:
     """Raises `DeclinedError`."""
     function = fn.function
-    text = f"\n\n; lanelens: compare {twin} {function.name}\n{write_twin(fn, twin)}"
+    directives = (f"; lanelens: compare {src} {function.name}\n" for src in [*_unstated(fn), twin])
+    text = f"\n\n{''.join(directives)}{write_twin(fn, twin)}"
     line_end = function.text.find("\n", function.span.end)
     rest = function.text[function.span.end : line_end if line_end >= 0 else None].rstrip("\r")
     end = function.span.end + (len(rest) if rest.lstrip().startswith(";") else 0)

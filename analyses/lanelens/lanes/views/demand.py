@@ -8,7 +8,7 @@ from lanelens.ir.types import VectorType
 from lanelens.ir.values import Value
 from lanelens.lanes.graph import Kind
 from lanelens.lanes.graph.intrinsics.targets import constant_of
-from lanelens.lanes.graph.nodes import WHOLE
+from lanelens.lanes.graph.nodes import WHOLE, Route
 from lanelens.lanes.views.wires import DIVISIONS, LANEWISE, Wires, inputs
 
 
@@ -78,6 +78,9 @@ class Demand:
             for lane, route in enumerate(routes):
                 if route and fresh >> lane & 1:
                     masks[route[0]] |= 1 << route[1]
+        elif routes and routes[0] and instruction.opcode == "insertelement":
+            new = 1 << routes.index(Route(1, 0))
+            masks = [fresh & ~new, bool(fresh & new), 1]
         elif self._wires.is_whole(instruction):
             masks = [-1] * len(operands)
         elif instruction.opcode in LANEWISE or instruction.opcode == "getelementptr":

@@ -4,6 +4,7 @@ The graph bypasses shuffles, so one node may be a lane of many values. A `Port` 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress, count
 from typing import NamedTuple
 
 from lanelens.core.facts import FunctionFacts
@@ -16,6 +17,8 @@ from lanelens.lanes.graph.nodes import WHOLE, Route
 
 DIVISIONS = frozenset(["udiv", "sdiv", "urem", "srem"])
 LANEWISE = (BINARY | CASTS | {"icmp", "fcmp", "fneg", "select", "freeze", "phi"}) - {"bitcast"}
+MAX_WHOLE_LANES = 16
+"""Each lane of what is not expanded reads every lane, so only this many are wired."""
 _CROSSING = ("@llvm.x86.", "@llvm.aarch64.", "@llvm.arm.", "@llvm.vector.", "@llvm.experimental.")
 
 
@@ -50,6 +53,7 @@ class Wires:
     def __init__(self, fn: FunctionFacts) -> None:
         self.graph = lane_graph(fn)
         self._positions: dict[Instruction, dict[Node, list[Route]]] = {}
+        self._readers: dict[Instruction, dict[Route, list[int]]] = {}
         self._slots: dict[Value, Mapping[int, Node]] = {}
 
     def slots(self, value: Value) -> Mapping[int, Node]:
@@ -93,6 +97,21 @@ class Wires:
             for at, lane in self.sources(port.value, port.lane):
                 if lane < len(self.graph.lanes(value := operands[at].value)):
                     yield Port(value, lane)
+
+    def readers(self, port: Port, user: Instruction) -> list[int]:
+        """The lanes of `user` that read a lane."""
+        places = [at for at, each in enumerate(inputs(user)) if each.value is port.value]
+        if (routes := self.graph.routes.get(user)) is not None:
+            wanted = {Route(at, port.lane) for at in places}
+            return list(compress(count(), map(wanted.__contains__, routes)))
+        if user not in self._readers:
+            readers = self._readers[user] = {}
+            for lane in self.slots(user):
+                for route in self.sources(user, lane):
+                    readers.setdefault(route, []).append(lane)
+                if self.is_whole(user) and lane + 1 >= MAX_WHOLE_LANES:
+                    break
+        return [n for at in places for n in self._readers[user].get(Route(at, port.lane), ())]
 
     def _searched(self, instruction: Instruction, lane: int) -> list[Route]:
         """Follows the instruction's own nodes up to those of its operands."""

@@ -1,6 +1,7 @@
 """The Vector-DDG: a vector is one node with a port for each lane, and edges run lane to lane."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain, islice, zip_longest
 
 from lanelens.core.analysis import GraphKind, GraphRequest
 from lanelens.core.facts import FunctionFacts
@@ -14,9 +15,9 @@ from lanelens.lanes.views.demand import Demand
 from lanelens.lanes.views.origins import Origins
 from lanelens.lanes.views.patterns import pattern_of
 from lanelens.lanes.views.pictures import labels
-from lanelens.lanes.views.pictures.focus import focus_of, focused, slice_of
+from lanelens.lanes.views.pictures.focus import focus_of, focused
 from lanelens.lanes.views.poison import Poison
-from lanelens.lanes.views.wires import Port, Wires, is_vector_code
+from lanelens.lanes.views.wires import MAX_WHOLE_LANES, Port, Wires, is_vector_code
 
 _MAX_CELLS = 64
 _MAX_FORMULAS = 16
@@ -38,19 +39,9 @@ class _Picture:
         self._drawn: dict[Value, list[int]] = {}
 
     def build(self) -> Graph:
-        function, picture = self._fn.function, self._picture
-        values: list[Value] = [*function.arguments, *function.instructions]
-        data = [(t, h) for value in values for h in self._ports(value) for t in self._feeding(h)]
-        certain, loose = self._memory()
-        if self._roots:
-            kept = list(slice_of([*data, *certain], self._roots, self._request.depth))
-        else:
-            used = {tail.value for tail, _ in data}
-            values = [each for each in values if each in used or labels.stands_alone(each, None)]
-            kept = [port for value in values for port in self._ports(value)]
-        for value, lane in kept:
-            self._drawn.setdefault(value, []).append(lane)
-        shown = self._within_budget(set(kept), data)
+        picture, (certain, loose) = self._picture, self._memory()
+        data = self._within_budget(self._slice(certain) if self._roots else self._everything())
+        shown = {Port(value, lane) for value, lanes in self._drawn.items() for lane in lanes}
         for value in self._drawn:
             self._nodes[value] = picture.add(self._node(value, shown))
         for tail, head in data:
@@ -69,14 +60,42 @@ class _Picture:
         labels.add_legend(picture)
         return picture
 
+    def _everything(self) -> Iterator[Port]:
+        function = self._fn.function
+        values: list[Value] = [*function.arguments, *function.instructions]
+        for value in values:
+            if function.uses(value) or labels.stands_alone(value, None):
+                yield from (Port(value, n) for n in islice(self._lanes(value), _MAX_CELLS + 1))
+
+    def _slice(self, memory: list[tuple[Port, Port]]) -> Iterator[Port]:
+        """What leads to the roots and what they lead to, nearest first."""
+        before: dict[Port, list[Port]] = {}
+        after: dict[Port, list[Port]] = {}
+        for tail, head in memory:
+            before.setdefault(head, []).append(tail)
+            after.setdefault(tail, []).append(head)
+        roots, depth = self._roots[: _MAX_CELLS + 1], self._request.depth
+        earlier = _layers(roots, lambda port: [*self._feeding(port), *before.get(port, ())])
+        later = _layers(roots, lambda port: [*self._fed(port), *after.get(port, ())])
+        layers = zip_longest(earlier, later, fillvalue=())
+        for back, forth in islice(layers, None if depth is None else depth + 1):
+            yield from (*back, *forth)
+
+    def _fed(self, port: Port) -> Iterator[Port]:
+        for user in dict.fromkeys(user for user, _ in self._fn.function.uses(port.value)):
+            yield from (Port(user, lane) for lane in self._wires.readers(port, user))
+
+    def _lanes(self, value: Value) -> Iterable[int]:
+        return self._wires.slots(value) or [0]
+
     def _ports(self, value: Value) -> list[Port]:
-        return [Port(value, lane) for lane in self._wires.slots(value) or [0]]
+        return [Port(value, lane) for lane in self._lanes(value)]
 
     def _feeding(self, port: Port) -> Iterator[Port]:
         value = port.value
         if not isinstance(value, Instruction) or not self._wires.slots(value):
             return
-        if self._wires.is_whole(value) and port.lane >= _MAX_FORMULAS:
+        if self._wires.is_whole(value) and port.lane >= MAX_WHOLE_LANES:
             return
         yield from self._wires.feeding(port)
 
@@ -92,22 +111,23 @@ class _Picture:
         whole = labels.thinned_by_instruction(self._graph, edges)
         return list(exact), [pair for pair, is_certain in whole.items() if not is_certain]
 
-    def _within_budget(self, kept: set[Port], data: list[tuple[Port, Port]]) -> set[Port]:
-        """Leaves out the lanes and the values that Graphviz could not lay out in good time."""
-        incoming: dict[Port, int] = {}
-        for tail, head in data:
-            incoming[head] = incoming.get(head, 0) + (tail in kept)
-        shown: set[Port] = set()
-        edges = 0
-        for number, (value, lanes) in enumerate(list(self._drawn.items())):
-            if number >= MAX_NODES or (number and edges > _MAX_EDGES):
-                del self._drawn[value]
-                continue
-            ports = [Port(value, lane) for lane in sorted(lanes)[:_MAX_CELLS]]
-            edges += sum(incoming.get(port, 0) for port in ports)
-            shown.update(ports)
-        self._picture.truncated |= len(shown) < len(kept)
-        return shown
+    def _within_budget(self, ports: Iterable[Port]) -> list[tuple[Port, Port]]:
+        """Takes as many as Graphviz can lay out in good time, and gives the edges into them."""
+        edges: list[tuple[Port, Port]] = []
+        seen: set[Port] = set()
+        for port in ports:
+            is_full = len(self._drawn) >= MAX_NODES or len(edges) > _MAX_EDGES
+            if is_full and port.value not in self._drawn:
+                self._picture.truncated = True
+                break
+            lanes = self._drawn.setdefault(port.value, [])
+            if port not in seen and len(lanes) == _MAX_CELLS:
+                self._picture.truncated = True
+            elif port not in seen:
+                seen.add(port)
+                lanes.append(port.lane)
+                edges += [(tail, port) for tail in self._feeding(port)]
+        return edges
 
     def _node(self, value: Value, shown: Container[Port]) -> Node:
         fn, slots = self._fn, self._wires.slots(value)
@@ -181,6 +201,14 @@ class _Picture:
             into = count + (count if is_address else head.lane)
         ends = self._nodes[tail.value], self._nodes[head.value]
         return Edge(*ends, out, into, tone=tone, style=style, ranks=ranks)
+
+
+def _layers(roots: list[Port], step: Callable[[Port], list[Port]]) -> Iterator[list[Port]]:
+    seen, layer = set(roots), roots
+    while layer:
+        yield layer
+        layer = [each for each in dict.fromkeys(chain(*map(step, layer))) if each not in seen]
+        seen.update(layer)
 
 
 LANES = GraphKind(
