@@ -10,8 +10,11 @@ import re
 from lanelens import Snapshot
 from lanelens.lanes.graph import lane_graph
 from lanelens.lanes.graph.nodes import WHOLE, Kind
-from lanelens.lanes.witness.inputs import Hints, Inputs, Style
-from lanelens.lanes.witness.machine import STEPS, Program, Run
+from lanelens.lanes.witness.hints import Hints
+from lanelens.lanes.witness.inputs import Inputs
+from lanelens.lanes.witness.machine import STEPS, Run
+from lanelens.lanes.witness.plans import Plan, Values
+from lanelens.lanes.witness.program import Program
 from lanelens.lanes.witness.values import InconclusiveError, KnownFPClass, UBError
 from lanelens.semantics.formats import format_of
 from support.programs import run
@@ -142,8 +145,10 @@ def interpreted(text, number):
     """For each defined run: the bytes of the input, and the cells that were stored."""
     graph = lane_graph(Snapshot(text).subjects().require(f"f{number}").fn)
     assert not [node for node in graph.nodes if node.op in WHOLE], text
-    for seed, values in enumerate(["small", "edges", "random", "mixed", "edges"]):
-        inputs = Inputs(graph, Style(values, 5 * number + seed), Hints())
+    for seed, values in enumerate(
+        [Values.SMALL, Values.EDGES, Values.RANDOM, Values.MIXED, Values.EDGES]
+    ):
+        inputs = Inputs(graph, Plan(values, 5 * number + seed), Hints())
         machine = Run(Program(graph), inputs)
         try:
             machine.execute()
@@ -151,9 +156,9 @@ def interpreted(text, number):
             continue
         out, given = inputs.objects[:2]
         data = bytearray(132)
-        for cell in given.initial[0].values():
+        for cell in given.initial[0]:
             data[cell.start : cell.start + cell.size] = cell.value.to_bytes(cell.size, "little")
-        yield data, [cell for at, cell in machine.memory.written[out].items() if at == cell.start]
+        yield data, list(machine.memory.written[out])
 
 
 def test_every_kind_of_node_is_run():

@@ -6,12 +6,12 @@ from itertools import product
 
 import pytest
 import z3
-
-from lanelens.ir.types import HALF, I1, I16
 from lanelens.lanes.proof.algebra import RULES, Algebra
 from lanelens.lanes.proof.encoding import encode
 from lanelens.lanes.semantics.floats import format_of
 from lanelens.lanes.semantics.operations import on_bits, operation
+
+from lanelens.ir.types import HALF, I1, I16
 
 BINARY = "add sub mul and or xor shl lshr ashr udiv sdiv urem srem smin smax umin umax".split()  # noqa: SIM905
 TESTS = [

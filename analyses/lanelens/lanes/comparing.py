@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from lanelens.core.analysis import Comparison, Lens
+from lanelens.core.analysis import Action, Comparison, Edit, Lens
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Note, Problem, Severity
 from lanelens.core.rules import rule
 from lanelens.ir.span import Span
 from lanelens.lanes.graph.nodes import Kind, Op
 from lanelens.lanes.verdict import EQUIVALENT, MISMATCH, UNKNOWN, Verdict, verdicts
+from lanelens.lanes.witness.wording import directive
 
 _EFFECTS: dict[Op, str] = {Kind.STORE: "stored", Kind.RET: "returned", Kind.CALL: "passed"}
 _MAX_LENS_REASON = 100
@@ -110,11 +111,7 @@ def _span(verdict: Verdict) -> Span:
     pair, at = verdict.pair, verdict.at
     if at is None and verdict.witness:  # A store or call is missing, which shows by the end.
         effect = verdict.witness.difference.before or verdict.witness.tgt.exit
-        at = (
-            effect.instruction
-            if effect and verdict.witness.difference.kind != "undefined"
-            else None
-        )
+        at = effect.instruction if effect else None
     return pair.place(at.span if at else pair.tgt.function.signature.name_span)
 
 
@@ -138,6 +135,17 @@ def _notes(fn: FunctionFacts, verdict: Verdict) -> Iterator[Note]:
         yield pair.src.note(
             pair.src.function.signature.name_span, f"compared with {pair.src_title}"
         )
+
+
+def actions(fn: FunctionFacts, span: Span) -> Iterator[Action]:
+    """Offers the comment under which a mismatch was not found."""
+    for verdict in verdicts(fn):
+        place, grants = _span(verdict), verdict.witness.ways_out if verdict.witness else ()
+        if grants and place.start <= span.end and span.start <= place.end:
+            comment, start = directive(grants), fn.function.span.start
+            own_line = "" if fn.function.source(Span(max(start - 1, 0), start)) in "\n" else "\n"
+            edit = Edit(Span(start, start), f"{own_line}{comment}\n")
+            yield Action(f"Add '{comment}'", [edit], fixes="lanes/mismatch")
 
 
 def lenses(fn: FunctionFacts) -> Iterator[Lens]:

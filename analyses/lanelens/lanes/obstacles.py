@@ -36,7 +36,7 @@ def unreadable(src: FunctionFacts, tgt: FunctionFacts, titles: Titles) -> Obstac
 
 def obstacle_in(src: LaneGraph, tgt: LaneGraph, titles: Titles) -> Obstacle | None:
     for graph, title in ((tgt, titles.tgt), (src, titles.src)):
-        if flaw := graph.flaw or graph.fn.derive(_out_of_order):
+        if flaw := flaw_in(graph):
             return Obstacle(f"{title} is not valid IR", flaw if graph is tgt else None, True)
         if graph.is_truncated:
             return Obstacle(f"{title} has a vector of over {MAX_LANES:,} lanes")
@@ -45,6 +45,10 @@ def obstacle_in(src: LaneGraph, tgt: LaneGraph, titles: Titles) -> Obstacle | No
     if not have_one_signature(src.fn, tgt.fn):
         return Obstacle(f"it does not take and return the same types as {titles.src}")
     return None if src.fn.scope is tgt.fn.scope else _between_modules(src, tgt)
+
+
+def flaw_in(graph: LaneGraph) -> Instruction | None:
+    return graph.flaw or graph.fn.derive(_out_of_order)
 
 
 def _out_of_order(fn: FunctionFacts) -> Instruction | None:

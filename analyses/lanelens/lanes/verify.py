@@ -19,13 +19,12 @@ from lanelens.lanes.proof.results import Gap, Outcome
 from lanelens.lanes.sameness import differing_name, is_unchanged
 from lanelens.lanes.witness import wording
 from lanelens.lanes.witness.blame import Step, blame
-from lanelens.lanes.witness.search import Search, Witness
+from lanelens.lanes.witness.refuter import Refuter
+from lanelens.lanes.witness.search import Witness
 
 EQUIVALENT, MISMATCH, UNKNOWN = "equivalent", "mismatch", "unknown"
 UNCHANGED = "unchanged"
 
-_QUICK_STEPS = 3000
-_THOROUGH_STEPS = 60_000
 _MAX_VSCALE = 16
 _SCALABLE = re.compile(r"<\s*vscale\b|@llvm\.vscale\b|@llvm\.experimental\.get\.vector\.length")
 _NO_GLOBALS = "that no global is an alias of another, as the dump does not define them"
@@ -119,13 +118,15 @@ class _Verifier:
         vscales, allows_more = _vscales(self._src, self._tgt)
         if not vscales:
             return Result(UNKNOWN, f"'vscale_range' allows no vscale up to {_MAX_VSCALE}")
-        proofs = []
+        proofs: list[Result] = []
         for vscale in vscales:
             graphs = self._graph(self._src, vscale), self._graph(self._tgt, vscale)
             if obstacle := obstacle_in(*graphs, self._titles):
                 return _obstructed(obstacle)
             result = replace(self._decide(*graphs), graphs=graphs)
-            if result.kind != EQUIVALENT:
+            if result.kind == UNKNOWN:
+                return self._refuted_at(vscales[len(proofs) + 1 :]) or result
+            if result.kind == MISMATCH:
                 return result
             proofs.append(result)
         assumed = [each for proof in proofs for each in proof.assumptions]
@@ -142,19 +143,26 @@ class _Verifier:
         outcome = Outcome(renamed) if renamed else prover.quick()
         if outcome.gap is None:
             return self._proved(outcome, src)
-        search = Search(src, tgt)
-        if witness := search.find(max(_QUICK_STEPS, 4 * len(src.nodes))):
+        refuter = Refuter(src, tgt, self._options, self._budget)
+        if witness := refuter.quick():
             return self._refuted(witness, outcome)
         outcome = outcome if renamed else prover.thorough()
         if outcome.gap is None:
             return self._proved(outcome, src)
-        for given in outcome.suggestions:
-            if witness := search.confirm(given):
-                return self._refuted(witness, outcome)
-        self._budget.spend(_THOROUGH_STEPS)
-        if witness := search.find(max(_THOROUGH_STEPS, 24 * len(src.nodes))):
+        if witness := refuter.thorough(outcome.suggestions):
             return self._refuted(witness, outcome)
-        return _unknown(outcome.gap, outcome)
+        result = _unknown(outcome.gap, outcome)
+        return replace(result, reason=f"{result.reason}; {refuter.account()}")
+
+    def _refuted_at(self, vscales: Sequence[int | None]) -> Result | None:
+        """Where one `vscale` has no proof, the next may have a witness."""
+        for vscale in vscales[:2]:
+            graphs = self._graph(self._src, vscale), self._graph(self._tgt, vscale)
+            if obstacle_in(*graphs, self._titles):
+                break
+            if witness := Refuter(*graphs, self._options, self._budget).brief():
+                return replace(self._refuted(witness, Outcome()), graphs=graphs)
+        return None
 
     def _renamed(self, src: LaneGraph, tgt: LaneGraph) -> Gap | None:
         """A proof takes a name to mean the same on both sides."""
@@ -179,17 +187,16 @@ class _Verifier:
 
     def _refuted(self, witness: Witness, outcome: Outcome) -> Result:
         origin = blame(witness, outcome.twins)
-        headline = wording.headline(witness, origin, self._titles.src)
-        reason = "\n".join([headline, *wording.details(witness, origin, *self._titles)])
+        reason = wording.message(witness, origin, *self._titles)
         result = Result(MISMATCH, reason, (), origin.instruction, origin.path, outcome=outcome)
         vscale = witness.tgt.program.graph.vscale
         for text in alternatives(self._tgt.scope):
-            search = Search(*(build(fn, DataLayout(text), vscale) for fn in (self._src, self._tgt)))
-            if not search.find(_QUICK_STEPS):
-                self._budget.spend(_THOROUGH_STEPS)
-                if not search.find(_THOROUGH_STEPS):
-                    doubt = "it depends on the data layout, which is not stated"
-                    return replace(result, kind=UNKNOWN, reason=f"{doubt}; under one, {headline}")
+            src, tgt = (build(fn, DataLayout(text), vscale) for fn in (self._src, self._tgt))
+            refuter = Refuter(src, tgt, self._options, self._budget)
+            if not (refuter.quick() or refuter.thorough()):
+                doubt = "it depends on the data layout, which is not stated"
+                headline = reason.partition("\n")[0]
+                return replace(result, kind=UNKNOWN, reason=f"{doubt}; under one, {headline}")
         return replace(result, witness=witness)
 
 

@@ -17,9 +17,10 @@ from lanelens.lanes.witness.values import (
     UBError,
     Value,
 )
+from lanelens.semantics import floats
 from lanelens.semantics.conditions import ShiftTooFar
 from lanelens.semantics.fast_math import fast_math
-from lanelens.semantics.float_intrinsics import ATan2, CopySign, Fma, Pow
+from lanelens.semantics.float_intrinsics import ATan2, CopySign, Fma, FMulAdd, Pow
 from lanelens.semantics.floats import FDiv, IsFPClass, OnSign
 from lanelens.semantics.formats import NAN, SUBNORMAL, ZERO, Format, format_of
 from lanelens.semantics.integers import Division
@@ -31,8 +32,11 @@ _SEES_THE_SIGN = (CopySign, IsFPClass, FDiv, ATan2, Pow)
 class Mode(NamedTuple):
     is_src: bool = True
     relaxed: frozenset[str] = frozenset()
-    """Every relaxing flag of the scalar function. Its twin may have used and dropped them."""
+    """Every relaxing flag of `src`, and those granted. `tgt` may have used and dropped them."""
     flushes: bool = False
+    excluded: int = 0
+    """The classes of number that the attributes of `src` say that it never meets."""
+    values_only: bool = False
 
     @property
     def rounds_freely(self) -> bool:
@@ -41,17 +45,15 @@ class Mode(NamedTuple):
 
 class Arithmetic:
     def __init__(self, mode: Mode) -> None:
-        self._mode = mode
+        self._mode, self._rounds_freely = mode, mode.rounds_freely
         self.causes: dict[Node, str] = {}
         """Why a node made poison from operands that were none."""
         self.chosen: set[Node] = set()
         """Those given one of several allowed values, which compiled code need not pick too."""
 
     def reduce(self, node: Node, op: Operation, operands: list[Value]) -> Value:
-        if (
-            "reassoc" in fast_math(node.flags).relaxed
-        ):  # Any order is allowed, and targets halve the tgt.
-            if not self._mode.rounds_freely:
+        if "reassoc" in fast_math(node.flags).relaxed:  # Any order will do; targets halve.
+            if not self._rounds_freely:
                 self.chosen.add(node)
             start, rest = operands[:1], operands[1:]
             while (half := len(rest) // 2) > 0:
@@ -68,41 +70,41 @@ class Arithmetic:
         if len(numbers) < len(operands):
             return self._unsure(node, op, operands)
         poison, ub = conditions(op, node.flags)
-        for test in ub:
-            if test.test.value(*numbers):
-                raise UBError(node, test.why)
-        for test in poison:
-            holds = test.test.value(*numbers)
+        for test, why in ub:
+            if test.value(*numbers):
+                raise UBError(node, why)
+        for test, why in poison:
+            holds = test.value(*numbers)
             if holds is None or isinstance(numbers[0], Rough):
                 return MAYBE_POISON
             if holds:
-                self.causes[node] = test.why
+                self.causes[node] = why
                 return POISON
         result = op.value(*numbers)
         if isinstance(op.source, FloatType) or isinstance(op.result, FloatType):
             return self._float(node, op, numbers, result)
-        return NONDETERMINISTIC if result is None else result
+        is_open = result is None or any(isinstance(each, KnownFPClass) for each in numbers)
+        return NONDETERMINISTIC if is_open or result is None else result
 
     def _unsure(self, node: Node, op: Operation, operands: list[Value]) -> Special:
         poison, ub = conditions(op, node.flags)
+        last = operands[-1]
         if ub:
-            divisor, is_division = operands[-1], isinstance(op, Division)
-            if is_division and (divisor is POISON or divisor == 0):
-                raise UBError(node, f"divides by {'zero' if divisor == 0 else 'poison'}")
-            may_overflow = (
-                isinstance(op, Division) and op.is_signed and divisor == (1 << op.bits) - 1
-            )
-            if is_division and may_overflow and operands[0] is POISON:
+            if not isinstance(op, Division):
+                raise InconclusiveError
+            if last is POISON or last == 0:
+                raise UBError(node, f"divides by {'zero' if last == 0 else 'poison'}")
+            may_overflow = op.is_signed and last == op.mask
+            if may_overflow and operands[0] is POISON:
                 raise UBError(node, "divides poison by -1")
-            if not is_division or may_overflow or not isinstance(divisor, int):
+            if may_overflow or not isinstance(last, int):
                 raise InconclusiveError
         if POISON in operands:
             return POISON
-        amount = operands[-1]
         is_plain_shift = (
             [type(each.test) for each in poison] == [ShiftTooFar]
-            and isinstance(amount, int)
-            and amount < op.bits
+            and isinstance(last, int)
+            and last < op.bits
         )
         may_be_poison = (poison and not is_plain_shift) or fast_math(node.flags).excluded
         return MAYBE_POISON if may_be_poison or MAYBE_POISON in operands else NONDETERMINISTIC
@@ -111,22 +113,27 @@ class Arithmetic:
         (excluded, relaxed), mode = fast_math(node.flags), self._mode
         old, new = format_of(op.source), format_of(op.result)
         unknown = MAYBE_POISON if excluded else NONDETERMINISTIC
+        is_rough = self._rounds_freely or any(type(each) is Rough for each in operands)
+        is_rough |= isinstance(op, floats.Arithmetic) and op.is_approximate
+        if result is None and isinstance(op, FMulAdd):  # It may round once or twice.
+            result, is_rough = Fma.value(op, *operands), True
         classes = [old.class_of(each) for each in operands] if old and result is not None else []
         if broken := max((each & excluded for each in classes), default=0):
             return self.excluded(node, "an operand", broken)
         is_unmodelled = isinstance(op.source, FloatType) and old is None
         if result is None or (is_unmodelled and excluded):
             return unknown
-        signs = (
-            operands[isinstance(op, CopySign | FDiv) :] if isinstance(op, _SEES_THE_SIGN) else ()
-        )
+        sees_sign = isinstance(op, _SEES_THE_SIGN) or not isinstance(op, floats.OnFloats)
+        signs = operands[isinstance(op, CopySign | FDiv) :] if sees_sign else ()
         kind = new.class_of(result) if new else 0
+        if mode.excluded and any(each & mode.excluded for each in (*classes, kind)):
+            raise InconclusiveError
         is_flushed = mode.flushes and any(each & SUBNORMAL for each in (*classes, kind))
         if is_flushed or any(type(each) is KnownFPClass for each in signs):
             return unknown
-        if kind & excluded and not (mode.rounds_freely and not mode.is_src):
+        if kind & excluded and not (self._rounds_freely and not mode.is_src):
             return self.excluded(node, "the result", kind)
-        if mode.rounds_freely and old:
+        if is_rough and old:
             approximation = _approximation(op, old, operands, result)
             if approximation is not result:
                 return unknown if approximation is None else approximation
@@ -155,7 +162,8 @@ def _approximation(op: Operation, old: Format, operands: list[int], result: int)
         return None if error is None else result
     if not all(map(math.isfinite, [*numbers, new.decode(result), error])):
         return None
-    if not error and is_exact(op, numbers, new.decode(result)):
-        return result
     product = abs(numbers[0] * numbers[1]) if isinstance(op, Fma) else 0
+    is_settled = not isinstance(op, FMulAdd) or op.value(*operands) is not None
+    if not error and is_settled and is_exact(op, numbers, new.decode(result)):
+        return result
     return rough(result, new, error, max(product, abs(new.decode(result))))

@@ -1,209 +1,286 @@
 """Follows a wrong lane back to the instruction where it first goes wrong.
 
-Both functions are walked back side by side, into the operands that differ on the witness. Where
-their shapes part, the walk goes on alone into operands that the scalar function never computes.
+Both runs are walked back side by side, into the operands that differ on the witness. Where their
+shapes part, the walk goes on alone into operands that `src` never computes.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from lanelens.ir.instructions import Instruction
 from lanelens.ir.types import IntType
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
+from lanelens.lanes.witness import control, sums
+from lanelens.lanes.witness.differences import Where
 from lanelens.lanes.witness.search import Witness
-from lanelens.lanes.witness.values import POISON, differs
+from lanelens.lanes.witness.trace import MAX_EVENTS, Event
+from lanelens.lanes.witness.values import POISON, Pointer, Value, differs
 from lanelens.semantics.integers import Division
 from lanelens.semantics.operations import Operation
 
 Step = tuple[Node | None, Node]
-"""The scalar node whose value a node of the vector function should have, and that node."""
+"""The node of `src` whose value a node of `tgt` should have, and that node."""
+Link = tuple[Event | None, Event]
 
-_MAX_LEAVES = 1024
+_INPUTS = (Kind.GETELEMENTPTR, Kind.CALL, Kind.OPAQUE, Kind.RESULT, Kind.LOAD)
 
 
 class Blame(NamedTuple):
     instruction: Instruction | None
-    path: list[Step]
+    links: list[Link]
     """From the effect that shows the difference back to its origin."""
     cause: str = ""
     """Why the origin is poison."""
+    left_out: Event | None = None
+    """What `src` does in a round that has no effect in `tgt`."""
+
+    @property
+    def path(self) -> list[Step]:
+        """With each node once, however many rounds the value went through."""
+        twins: dict[Node, Node | None] = {}
+        for ours, theirs in self.links:
+            twins[theirs.node] = twins.pop(theirs.node, None) or (ours and ours.node)
+        return [(twin, node) for node, twin in twins.items()]
 
 
 def blame(witness: Witness, matched: Container[Node]) -> Blame:
-    """`matched` holds the vector nodes that are proved to equal some scalar node."""
-    return _Walk(witness, matched).blame()
+    """`matched` holds the nodes of `tgt` that are proved to equal some node of `src`."""
+    found = _Walk(witness, matched).blame()
+    if witness.inputs.guests:
+        times = [theirs.time for _, theirs in found.links[::-1]]
+        checks = (control.overlap_check(witness.traces[1], time) for time in times[:2] + times[-1:])
+        if check := next(filter(None, checks), None):
+            return found._replace(instruction=check.node.instruction)
+    return found
 
 
 class _Walk:
     def __init__(self, witness: Witness, matched: Container[Node]) -> None:
-        self._witness, self._matched = witness, matched
-        self._ours, self._theirs = witness.src, witness.tgt
-        self._graph = witness.tgt.program.graph
-        self._computed = set(self._ours.values.values())
+        self._difference, self._matched = witness.difference, matched
+        self._src, self._tgt = witness.traces
         self._low_bits: dict[int, set[int]] = {}
+        self._links: list[Link] = []
 
     def blame(self) -> Blame:
-        difference, values = self._witness.difference, self._theirs.values
-        effect, lane = difference.tgt[:2]
-        if effect is None:
-            return Blame(None, [])
-        path: list[Step] = [(difference.src.effect, effect)]
-        steps: list[Step] = [(difference.src.lane, lane)] if lane else []
-        if is_undefined := difference.kind == "undefined":
-            operands = effect.args[isinstance(effect.op, Division) :][:1]
-            steps = [(None, each) for each in operands if values.get(each) is POISON]
-        elif difference.src.lane is None and lane and values.get(lane) is not POISON:
-            steps = []  # The store itself is one too many.
-        seen = {effect}
-        while steps and steps[-1][1] not in seen:
-            path += steps
-            seen.add(steps[-1][1])
-            if not is_undefined and (mover := self._mover(path[-2][1], *path[-1])):
-                return Blame(mover, path)
-            steps = self._earlier(*path[-1])
-            if len(path) == 2 and effect.op is Kind.STORE and self._is_misplaced(*path[-1]):
-                return Blame(effect.instruction, path[:1])
-        origin = path[-1][1]
-        cause = (
-            self._theirs.arithmetic.causes.get(origin, "") if values.get(origin) is POISON else ""
-        )
-        cause = origin.detail if origin.op is Kind.POISON else cause
-        if is_undefined or len(path) == 1:
-            return Blame(effect.instruction, path, cause)
-        chain = _chain(self._graph, path[-2][1], origin)
+        difference, tgt, links = self._difference, self._tgt, self._links
+        ours, theirs = difference.src, difference.tgt
+        twin = Event(ours.effect, ours.time) if ours.effect else None
+        if theirs.effect is None:
+            return self._left_out(twin) if twin and difference.place else Blame(None, [])
+        effect = Event(theirs.effect, theirs.time)
+        links.append((twin, effect))
+        if difference.kind is Where.UB:
+            operands = tgt.operands(effect)[isinstance(effect.node.op, Division) :][:1]
+            poison = [each for each in operands if tgt.value(each) is POISON]
+            cause = self._from((None, poison[0])).cause if poison else ""
+            return Blame(effect.node.instruction, links, cause)
+        if theirs.lane is None:
+            return Blame(effect.node.instruction, links)
+        if ours.lane is None and theirs.value is not POISON:  # The store itself is one too many.
+            return Blame(control.mask_of(tgt, effect), links)
+        wanted = self._src.at(ours.lane, ours.time) if ours.lane else None
+        return self._from((wanted, tgt.at(theirs.lane, theirs.time)))
+
+    def _from(self, first: Link) -> Blame:
+        links, tgt = self._links, self._tgt
+        found: list[Link] | Blame = [first]
+        while isinstance(found, list) and found and len(links) < 4 * MAX_EVENTS:
+            links += found
+            if mover := self._mover(links[-2][1], *links[-1]):
+                return Blame(mover, links)
+            if len(links) == 2 and self._is_misplaced(*links[-1]):
+                return Blame(links[0][1].node.instruction, links[:1])
+            found = self._earlier(*links[-1])
+        if isinstance(found, Blame):
+            return found
+        user, origin = links[-2][1].node, links[-1][1].node
+        cause = origin.detail if origin.op is Kind.POISON else ""
+        if tgt.value(links[-1][1]) is POISON:
+            cause = cause or tgt.run.arithmetic.causes.get(origin, "")
+        chain = _chain(tgt.graph, user, origin)
         if chain and origin.instruction is None and origin.op is not Kind.CONSTANT:
-            return Blame(chain[-1], path, cause)
-        return Blame(origin.instruction or path[-2][1].instruction, path, cause)
+            return Blame(chain[-1], links, cause)
+        return Blame(origin.instruction or user.instruction, links, cause)
 
-    def _is_misplaced(self, ours: Node | None, theirs: Node) -> bool:
-        """A result that the scalar function has too, but stores elsewhere."""
-        is_result = (
-            ours is not None and ours.op == theirs.op is not Kind.LOAD and len(theirs.args) > 1
+    def _left_out(self, access: Event) -> Blame:
+        """`tgt` never makes this load or store of `src`."""
+        place, op = self._src.place(access), access.node.op
+        assert isinstance(op, Kind)
+        if place and (lane := control.switched_off(self._tgt, op, place)):
+            return Blame(control.mask_of(self._tgt, lane), self._links, left_out=access)
+        is_looping = self._src.cycle(access.time) is not None
+        culprit = control.skipping(self._src, access, self._tgt) if is_looping else None
+        return Blame(culprit and culprit.node.instruction, self._links, left_out=access)
+
+    def _is_misplaced(self, ours: Event | None, theirs: Event) -> bool:
+        """A result that `src` has too, but stores elsewhere."""
+        node = theirs.node
+        is_result = ours and ours.node.op == node.op is not Kind.LOAD and len(node.args) > 1
+        is_stored = (
+            self._links[0][1].node.op is Kind.STORE and self._tgt.value(theirs) is not POISON
         )
-        return is_result and theirs in self._matched and self._theirs.values[theirs] is not POISON
+        return bool(is_result) and is_stored and node in self._matched
 
-    def _earlier(self, ours: Node | None, theirs: Node) -> list[Step]:
-        values, sources = self._theirs.values, self._theirs.sources
-        if values.get(theirs) is POISON:
-            passed = (sources[theirs],) if theirs in sources else ()
-            poison = [each for each in (*passed, *theirs.args) if values.get(each) is POISON]
-            return [(None, each) for each in poison[:1]]
-        if theirs.op in (Kind.PHI, Kind.LOAD):
-            twin = self._ours.sources.get(ours) if ours and ours.op == theirs.op else ours
-            return [(twin, sources[theirs])] if twin and theirs in sources else []
-        if theirs.op in (Kind.GETELEMENTPTR, Kind.CALL, Kind.OPAQUE, Kind.RESULT):
+    def _earlier(self, ours: Event | None, theirs: Event) -> list[Link] | Blame:
+        src, tgt, node = self._src, self._tgt, theirs.node
+        if tgt.value(theirs) is POISON:
+            sources = filter(None, [tgt.chosen(theirs), *tgt.operands(theirs)])
+            return _alone(each for each in sources if tgt.value(each) is POISON)
+        if passed := tgt.source(theirs):
+            return [(ours, passed)]
+        ours = ours and src.settled(ours)
+        if node.op is Kind.SELECT and ours:
+            return self._choice(ours, theirs)
+        if ours and (found := self._among_terms(ours, theirs)):
+            return found
+        if node.op in _INPUTS:
             return []
-        if _family(theirs) and (steps := self._among_leaves(ours, theirs)):
-            return steps
-        if ours and _are_alike(ours, theirs):
+        if ours and ours.node.op is Kind.SELECT and (passed := src.chosen(ours)):
+            ours = src.settled(passed)
+        if ours and _are_alike(ours.node, node):
             return self._wrong_operands(ours, theirs)[:1]
-        foreign = [
-            each for each in theirs.args if self._is_foreign(each) and (not ours or ours.args)
-        ]
-        is_identity = (
-            theirs in self._matched and theirs.args[:1] and values[theirs.args[0]] == values[theirs]
-        )
-        return [(ours, theirs.args[0])] if is_identity else [(None, each) for each in foreign[:1]]
+        operands = tgt.operands(theirs)
+        is_identity = node in self._matched or node.op in (Kind.FREEZE, Kind.BITCAST)
+        if is_identity and operands and tgt.value(operands[0]) == tgt.value(theirs):
+            return [(ours, operands[0])]
+        foreign = filter(self._is_foreign, operands if not ours or ours.node.args else [])
+        return _alone(foreign)
 
-    def _is_foreign(self, node: Node) -> bool:
-        """Whether the scalar function has no such value. One bit is too little to tell by."""
-        if node.instruction is None or node in self._matched:
+    def _choice(self, ours: Event, theirs: Event) -> list[Link]:
+        """A `select` that had the right value at hand went by a wrong condition."""
+        src, tgt = self._src, self._tgt
+        condition, *arms = tgt.operands(theirs)
+        wanted, taken = src.value(ours), tgt.chosen(theirs)
+        if ours.node.op is Kind.SELECT:
+            wrong = self._wrong_operands(ours, theirs)
+            if not wrong[1:] and all(each in (condition, taken) for _, each in wrong):
+                return wrong
+        if taken and wanted not in map(tgt.value, arms):
+            return [(ours, taken)]
+        twin = src.operands(ours)[0] if ours.node.op is Kind.SELECT else None
+        if condition.node.instruction is None or (twin and self._agree(twin, condition)):
+            return []
+        return [(None, condition)]
+
+    def _agree(self, ours: Event, theirs: Event) -> bool:
+        is_same = self._src.value(ours) == self._tgt.value(theirs)
+        return (
+            is_same
+            and _are_alike(ours.node, theirs.node)
+            and not self._wrong_operands(ours, theirs)
+        )
+
+    @cached_property
+    def _computed(self) -> set[Value]:
+        run = self._src.run
+        return set(run.values).union(*(values for _, values in run.visits))
+
+    def _is_foreign(self, event: Event) -> bool:
+        """Whether `src` has no such value. One bit is too little to tell by."""
+        node, value = event.node, self._tgt.value(event)
+        if node.instruction is None or node in self._matched or isinstance(value, Pointer):
             return False
-        value = self._theirs.values.get(node)
         if not isinstance(node.type, IntType) or not isinstance(value, int):
             return value not in self._computed
-        mask = (1 << node.type.bits) - 1  # The vector side may work at a narrower width.
+        mask = (1 << node.type.bits) - 1  # `tgt` may work at a narrower width.
         if mask not in self._low_bits:
             self._low_bits[mask] = {each & mask for each in self._computed if isinstance(each, int)}
         return mask == 1 or value not in self._low_bits[mask]
 
-    def _among_leaves(self, ours: Node | None, theirs: Node) -> list[Step]:
-        """In a sum or the like, whatever its order: the way to a term that its twin lacks."""
-        users = _leaves(theirs)
-        is_sum = ours and _family(ours) == _family(theirs)
-        spare = list(_leaves(ours)) if ours and is_sum else []
-        if len(users) == len(spare) <= len(theirs.args) and theirs.op is not Kind.REDUCE:
+    def _among_terms(self, ours: Event, theirs: Event) -> list[Link] | Blame:
+        """In a sum or the like, whatever its order: the way to a term that one side lacks."""
+        src, tgt, kind = self._src, self._tgt, sums.family(theirs.node)
+        if kind is None or ours.node.type != theirs.node.type:
             return []
-        extra = []
-        for leaf in users:
-            value = self._theirs.values.get(leaf)
-            twin = next((each for each in spare if self._ours.values.get(each) == value), None)
-            if twin is None or self._is_foreign(leaf):
-                extra.append(leaf)
-            else:
-                spare.remove(twin)
-        suspects = [*filter(self._is_foreign, extra), *(extra if spare else ())]
-        if not suspects:
+        wanted, got = sums.terms(src, ours, kind), sums.terms(tgt, theirs, kind)
+        if not wanted or not got or wanted[0].user is None:
             return []
-        leaf = suspects[0]
-        way: list[Step] = [(None, each) for each in users[leaf]]
-        is_replacement = len(extra) == len(spare) == 1
-        return (
-            [*way, (spare[0] if is_replacement else None, leaf)]
-            if is_replacement or self._is_foreign(leaf)
-            else way
-        )
+        if max(len(wanted), len(got)) <= 2 and theirs.node.op is not Kind.REDUCE:
+            return []
+        missing, extra = sums.unmatched(src, wanted, tgt, got, kind)
+        if not extra:
+            return self._lost(missing[0].event, got) if missing else []
+        flipped = {sums.key(src, each.event) for each in missing}
+        if all(sums.key(tgt, each.event) in flipped for each in extra):
+            way = extra[0].way()
+            turn = next((e.user for e in way if e.user and e.is_negated), None)
+            way = turn.way() if turn else way[:1]
+            self._links += [(None, each.event) for each in way[1:]]
+            return Blame(way[-1].event.node.instruction, self._links)
+        computed = [each for each in extra if each.event.node.instruction]
+        stepped = [e for e in extra if e.user and e.user.event.node.op is not Kind.PHI]
+        term = (computed or stepped or extra[::-1])[0]
+        twins = [e.event for e in missing if bool(e.event.node.instruction) == bool(computed)]
+        links: list[Link] = [(None, each.event) for each in term.way()[1:-1]]
+        if term.event == theirs:
+            return []
+        return [*links, (twins[0] if twins else None, term.event)]
 
-    def _wrong_operands(self, ours: Node, theirs: Node) -> list[Step]:
+    def _lost(self, term: Event, got: list[sums.Term]) -> Blame:
+        """A term of `src` that the sum of `tgt` lacks. It was dropped, or never computed."""
+        src, tgt, links = self._src, self._tgt, self._links
+        load = next((each for each in src.cone([term]) if each.node.op is Kind.LOAD), None)
+        place, since = load and src.place(load), 0
+        if load and place:
+            touches = tgt.run.memory.touches
+            times = [e[5] for e in touches if e[1].object is place.object and e[2] == place.offset]
+            if not times and (found := self._left_out(load)).instruction:
+                return found
+            since = min(times, default=0)
+        for each in got:
+            user = each.user.event if each.user else each.event
+            if not each.event.time and user.node.op is Kind.PHI and user.time > since + 1:
+                links += [(None, step.event) for step in each.way()[1:]]
+                return Blame(user.node.instruction, links, left_out=term)
+        partial = {step.event for each in got[:16] for step in each.way()[:-1]}
+        later = [
+            each
+            for each in partial
+            if sums.family(each.node) and each.time > since and not tgt.cycle(each.time)
+        ]
+        first = min(later, key=lambda each: (each.time, each.node.number), default=links[-1][1])
+        return Blame(first.node.instruction, links, left_out=term)
+
+    def _wrong_operands(self, ours: Event, theirs: Event) -> list[Link]:
         """None are wrong if they are merely swapped: then the instruction itself is."""
-        wrong = self._wrong(ours.args, theirs.args)
-        if len(ours.args) < 2:
+        wanted, got, op = self._src.operands(ours), self._tgt.operands(theirs), theirs.node.op
+        wrong = self._wrong(wanted, got)
+        if len(wanted) < 2:
             return wrong
-        swapped = self._wrong((ours.args[1], ours.args[0], *ours.args[2:]), theirs.args)
-        is_better = len(swapped) < len(wrong) and (
-            (isinstance(theirs.op, Operation) and theirs.op.is_commutative) or not swapped
-        )
-        return swapped if is_better else wrong
+        if op is Kind.SELECT:
+            return wrong if self._wrong([wanted[0], *wanted[:0:-1]], got) else []
+        swapped = self._wrong([wanted[1], wanted[0], *wanted[2:]], got)
+        is_commutative = isinstance(op, Operation) and op.is_commutative
+        return swapped if len(swapped) < len(wrong) and (is_commutative or not swapped) else wrong
 
-    def _wrong(self, ours: tuple[Node, ...], theirs: tuple[Node, ...]) -> list[Step]:
-        steps: list[Step] = []
+    def _wrong(self, ours: list[Event], theirs: list[Event]) -> list[Link]:
+        links: list[Link] = []
         for a, b in zip(ours, theirs, strict=True):
-            x, y = self._ours.values.get(a), self._theirs.values.get(b)
-            if x is not None and y is not None and a.type == b.type and differs(x, y, a.type):
-                steps.append((a, b))
-        return steps
+            x, y, of = self._src.value(a), self._tgt.value(b), a.node.type
+            if x is not None and y is not None and of == b.node.type and differs(x, y, of):
+                links.append((a, b))
+        return links
 
-    def _mover(self, user: Node, ours: Node | None, theirs: Node) -> Instruction | None:
+    def _mover(self, user: Event, ours: Event | None, theirs: Event) -> Instruction | None:
         """The bypassed instruction that passed the wrong lane on, although it had the right one."""
-        graph, values = self._graph, self._theirs.values
-        chain = [each for each in _chain(graph, user, theirs) if each.opcode != "insertelement"]
-        if (
-            ours is None
-            or not chain
-            or values.get(theirs) is POISON
-            or (self._is_foreign(theirs) and user.op is not Kind.PHI)
-        ):
+        tgt, is_phi = self._tgt, user.node.op is Kind.PHI
+        if ours is None or tgt.value(theirs) is POISON:
             return None
-        wanted = ours.type, self._ours.values.get(ours)
-        for instruction in chain:
-            offered = [
-                each for operand in instruction.operands[:2] for each in graph.lanes(operand)
-            ]
-            if any((each.type, values.get(each)) == wanted for each in offered):
-                return instruction
-        # In a loop only the last trip's values are kept, and by then every lane may be wrong.
-        is_crossed = user.op is Kind.PHI and theirs.lane != user.lane and ours.op == theirs.op
-        return chain[-1] if is_crossed else None
+        wanted = ours.node.type, self._src.value(ours)
+        chain = _chain(tgt.graph, user.node, theirs.node)
+        for instruction in chain if chain and (is_phi or not self._is_foreign(theirs)) else ():
+            operands = instruction.operands[:2] if instruction.opcode != "insertelement" else []
+            for lane in (each for operand in operands for each in tgt.graph.lanes(operand)):
+                if (lane.type, tgt.value(tgt.at(lane, user.time - is_phi))) == wanted:
+                    return instruction
+        return None
 
 
-def _family(node: Node) -> Operation | None:
-    op = node.detail if node.op is Kind.REDUCE else node.op
-    return op if isinstance(op, Operation) and op.is_associative else None
-
-
-def _leaves(root: Node) -> dict[Node, tuple[Node, ...]]:
-    """Each term of a sum or the like, with the last few partial sums on the way to it."""
-    leaves: dict[Node, tuple[Node, ...]] = {}
-    pending: list[tuple[Node, tuple[Node, ...]]] = [(each, ()) for each in reversed(root.args)]
-    for _ in range(_MAX_LEAVES):
-        if not pending:
-            break
-        node, way = pending.pop()
-        if _family(node) == _family(root):
-            pending += [(each, (*way[-3:], node)) for each in reversed(node.args)]
-        else:
-            leaves.setdefault(node, way)
-    return leaves
+def _alone(events: Iterable[Event]) -> list[Link]:
+    """The first, without a twin."""
+    return [(None, each) for each in islice(events, 1)]
 
 
 def _are_alike(ours: Node, theirs: Node) -> bool:

@@ -1,14 +1,25 @@
-"""Stands in for the functions that a run calls. Each does something that its attributes allow."""
+"""The functions that a run calls.
 
+One that the module defines is run, and so are the maths functions of the C library. One that is
+only declared does something that its attributes, and those of the function around it, allow.
+"""
+
+import math
+import re
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Call
+from lanelens.ir.keywords import BINARY
+from lanelens.ir.types import VOID, FloatType, IntType
 from lanelens.lanes.graph.alias import is_allocation
-from lanelens.lanes.graph.nodes import LaneGraph, Node
+from lanelens.lanes.graph.nodes import Node
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
     MAYBE_POISON,
+    NONDETERMINISTIC,
+    Cell,
     InconclusiveError,
     KnownFPClass,
     Object,
@@ -16,121 +27,299 @@ from lanelens.lanes.witness.values import (
     Special,
     Value,
 )
-from lanelens.semantics.calls import Location, call_model
+from lanelens.semantics import library
+from lanelens.semantics.annotations import of_attribute
+from lanelens.semantics.calls import CallModel, Location, call_model
+from lanelens.semantics.folding import of_opcode
+from lanelens.semantics.integers import Division
 
-_INERT = (
-    "lifetime.",
-    "sideeffect",
-    "pseudoprobe",
-    "experimental.noalias.",
-    "donothing",
-    "prefetch",
+if TYPE_CHECKING:
+    from lanelens.lanes.witness.machine import Run
+
+_INERT = frozenset(
+    f"llvm.{name}"
+    for name in (
+        "sideeffect",
+        "pseudoprobe",
+        "experimental.noalias.scope.decl",
+        "donothing",
+        "prefetch",
+    )
 )
-_KEEPS_MEMORY = frozenset(["readonly", "readnone", "byval"])
-_BYTEWISE = ("@llvm.memcpy.p", "@llvm.memmove.p", "@llvm.memset.p")
-_MAX_COPIED = 1024
+_LIFETIME = {"llvm.lifetime.start": False, "llvm.lifetime.end": True}
+_BYTEWISE = frozenset(["llvm.memcpy", "llvm.memmove", "llvm.memset"])
+_NOT_IMITATED = frozenset(
+    ["noreturn", "allockind", "allocsize", "allocptr", "allocalign", "dead_on_return"]
+)
+_COPIED = frozenset(["byval", "inalloca", "preallocated", "naked"])
+_REPLACEABLE = ("weak", "linkonce", "extern_weak")
+_RANGES = re.compile(r"(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})")
+_MAX_COPIED = 4096
+_MAX_BODIES = 32
 
 
 class Called(NamedTuple):
     node: Node
+    """In the outermost function."""
+    time: int
     callee: Hashable
     arguments: list[Value]
+    is_direct: bool
+    """`node` is the call itself, and none that led to it."""
     memory: Memory | None
-    """As the callee can see it."""
+    """As the callee finds it."""
+    reads: Location
+    readable: list[bool]
+    """For each lane of the arguments, whether the callee may read through it."""
+
+
+def bodies_of(fn: FunctionFacts) -> dict[str, FunctionFacts]:
+    """The nearest functions that it calls, of those whose body is certain."""
+    found: dict[str, FunctionFacts] = {}
+    pending = [fn]
+    for caller in pending:
+        for call in caller.instructions(Call):
+            name = call.callee_name
+            if not name or name in found or len(found) >= _MAX_BODIES or name.startswith("@llvm."):
+                continue
+            callee = fn.scope.function(name) if fn.scope.has_body(name) else None
+            if callee is None or callee.function.has_errors or callee.function.has_type_conflict:
+                continue
+            signature = callee.function.signature
+            is_certain = not any(each in signature.result_attributes for each in _REPLACEABLE)
+            if is_certain and callee.function.cfg.is_complete and not signature.variadic:
+                found[name] = callee
+                pending.append(callee)
+    return found
+
+
+def initialized(text: str) -> list[range]:
+    """The bytes that `initializes` lists."""
+    return [range(int(low), int(high)) for low, high in _RANGES.findall(text)]
 
 
 class Callees:
-    def __init__(
-        self, graph: LaneGraph, untraced: frozenset[str], memory: Memory, values: dict[Node, Value]
-    ) -> None:
+    def __init__(self, root: "Run") -> None:
         self.made: list[Called] = []
-        """The calls that may write memory."""
-        self._graph, self._untraced = graph, untraced
-        self._memory, self._inputs, self._values = memory, memory.inputs, values
-        self._keys: dict[Node, Hashable] = {}
+        """The calls of declared functions that may write memory."""
+        self._memory, self._inputs = root.memory, root.inputs
+        self._is_src = root.program.mode.is_src
+        self._results: dict[Node, Hashable | list[Value]] = {}
+        self._parameters = 0
+        self._site: Node | None = None
+        self.unmodelled = ""
+        """Names the first call whose result was left open."""
 
-    def call(self, node: Node, operands: list[Value]) -> Value:
-        call, effects = node.instruction, node.detail
-        self._keys.pop(node, None)
-        name = (call.callee_name or "") if isinstance(call, Call) else ""
-        if not isinstance(call, Call) or name.startswith("@llvm.") or name in self._untraced:
-            return self._unmodelled(node, name, operands)
-        self._pass(call)
-        callee = name or getattr(call.callee.value, "text", None)
-        state: Hashable = tuple(operands)
-        if effects.writes:
-            state = len(self.made)
-            self.made.append(
-                Called(node, callee, operands, self._memory.copy() if effects.reads else None)
-            )
-            if self._inputs.style.calls_write and not call.metadata:
-                self._overwrite(node, call)
-        elif any(isinstance(each, Special | KnownFPClass) for each in operands):
+    def new_parameter(self) -> int:
+        self._parameters += 1
+        return self._parameters
+
+    def starts_dead(self, run: "Run", alloca: Node) -> bool:
+        return alloca.instruction in run.program.graph.fn.derive(_started_later)
+
+    def call(self, run: "Run", node: Node, operands: list[Value]) -> Value:
+        try:
+            value = self._call(run, node, operands)
+        except InconclusiveError as error:
+            if "why" not in vars(error):
+                error.why = _not_run(node)
+            raise
+        if value is MAYBE_POISON and node.type is not VOID and node not in self._results:
+            self.unmodelled = self.unmodelled or _not_run(node)
+        return value
+
+    def _call(self, run: "Run", node: Node, operands: list[Value]) -> Value:
+        call = node.instruction
+        self._results.pop(node, None)
+        self._site = self._site if run.depth else node
+        if not isinstance(call, Call):
+            kind = of_opcode(call.opcode) if call and call.opcode in BINARY else None
+            if not node.detail.is_pure or (kind and issubclass(kind, Division)):
+                raise InconclusiveError
             return MAYBE_POISON
-        return self._returned((callee, state), node)
+        model = call_model(run.program.graph.fn, call)
+        if call.bundles or any(of_attribute(e.name).spoils_witness for e in model.behaviour):
+            raise InconclusiveError
+        if model.name.startswith("@llvm."):
+            return self._intrinsic(node, model, operands)
+        if model.has_body:
+            return self._defined(run, node, model, operands)
+        is_known = model.name in library.FUNCTIONS or model.name.startswith("@__")
+        if is_known or model.name in run.program.untraced:
+            return self._untraced(run, node, model, operands)
+        return self._declared(run, node, model, operands)
 
-    def _unmodelled(self, node: Node, name: str, operands: list[Value]) -> Value:
-        instruction, effects = node.instruction, node.detail
-        if name.startswith(_BYTEWISE) and len(operands) == 4:
-            size = operands[2]
-            is_set = name.startswith("@llvm.memset")
-            if (
-                not isinstance(size, int)
-                or size > _MAX_COPIED
-                or is_set == isinstance(operands[1], Pointer)
-            ):
+    def result(self, node: Node) -> Value:
+        made = self._results.get(node.args[0])
+        if isinstance(made, list):
+            return made[node.lane or 0]
+        return MAYBE_POISON if made is None else self._made_up((made, node.lane), node, False)
+
+    def _intrinsic(self, node: Node, model: CallModel, operands: list[Value]) -> Value:
+        name = model.intrinsic
+        if name in _BYTEWISE and len(operands) == 4:
+            to, source, size, is_volatile = operands
+            is_set = name == "llvm.memset"
+            if not isinstance(size, int) or size > _MAX_COPIED or is_volatile:
+                raise InconclusiveError
+            if is_set == isinstance(source, Pointer):
+                raise InconclusiveError
+            if name == "llvm.memcpy" and 0 < _distance(to, source) < size:
                 raise InconclusiveError
             if size:
-                self._memory.copy_bytes(node, operands[0], operands[1], size)
-            return MAYBE_POISON
-        is_harmless = effects.is_pure and not (
-            instruction and instruction.opcode.endswith(("div", "rem"))
-        )
-        if name in self._untraced and not self._graph.fn.scope.has_body(name):
-            is_harmless |= not any(isinstance(each, Pointer) for each in operands)
-        if not (is_harmless or name[6:].startswith(_INERT)):
+                self._memory.copy_bytes(node, to, source, size)
+        elif name in _LIFETIME:
+            pointer = operands[-1]
+            of = pointer.object if isinstance(pointer, Pointer) and not pointer.offset else None
+            if of is None or of.can_grow or not of.is_local:
+                raise InconclusiveError
+            of.is_dead = _LIFETIME[name]
+            self._memory.written.pop(of, None)
+            self._memory.epochs.pop(of, None)
+        elif not (node.detail.is_pure or name in _INERT):
             raise InconclusiveError
         return MAYBE_POISON
 
-    def _overwrite(self, node: Node, call: Call) -> None:
+    def _defined(self, run: "Run", node: Node, model: CallModel, operands: list[Value]) -> Value:
+        said = {each.name for header in (model.site, model.callee) for each in header.annotations()}
+        if not said.isdisjoint(_NOT_IMITATED | _COPIED):
+            raise InconclusiveError
+        callee = run.program.bodies.get(model.name)
+        if callee is None or callee.function.signature.result != node.type:
+            raise InconclusiveError
+        results = self._results[node] = run.invoke(node, model.name, operands)
+        return results[0] if len(results) == 1 else MAYBE_POISON
+
+    def _untraced(self, run: "Run", node: Node, model: CallModel, operands: list[Value]) -> Value:
+        """It is known to the compiler, so it is no function that we may invent."""
+        kind, of = library.operation_of(model.name), node.type
+        is_maths = kind and model.is_library and isinstance(of, FloatType)
+        if kind and is_maths and [each.type for each in node.args] == [of] * kind.arity:
+            return run.arithmetic.run(node, kind.at(of), operands)
+        has_pointers = any(isinstance(each, Pointer) for each in operands)
+        takes_numbers = operands and all(isinstance(e.type, FloatType) for e in node.args)
+        is_harmless = node.detail.is_pure or (
+            not has_pointers and (takes_numbers or not node.detail.writes & ~Location.INACCESSIBLE)
+        )
+        if not is_harmless or model.has("noreturn"):
+            raise InconclusiveError
+        return MAYBE_POISON
+
+    def _declared(self, run: "Run", node: Node, model: CallModel, operands: list[Value]) -> Value:
+        call, graph = model.call, run.program.graph
+        said = {each.name for header in (model.site, model.callee) for each in header.annotations()}
+        if not model.name or not said.isdisjoint(_NOT_IMITATED):
+            raise InconclusiveError  # An indirect call's target may be anything, even known.
+        places = [at for at, each in enumerate(call.operands) for _ in graph.lanes(each)]
+        may_read, may_write = self._inputs.hints.memory
+        reads, writes = node.detail.reads, node.detail.writes
+        reads &= may_read | Location.ARGMEM
+        writes &= may_write | Location.ARGMEM
+        pointers = [each for each in operands if isinstance(each, Pointer) and each.object]
+        if "tail" in call.flags and any(e.object and e.object.is_local for e in pointers):
+            raise InconclusiveError
+        if "initializes" in said:
+            self._initialize(node, model, places, operands)
+        state: Hashable = tuple(
+            each[:2] if isinstance(each, Pointer) else each for each in operands
+        )
+        is_seen = writes & ~Location.ARGMEM or (writes and pointers and may_write & Location.ARGMEM)
+        if node.detail.writes and not is_seen and (pointers or writes != node.detail.writes):
+            raise InconclusiveError
+        if is_seen:
+            assert self._site is not None
+            state, memory = len(self.made), self._memory
+            readable = [
+                not model.parameter_has(at, "readnone", "writeonly")
+                and self._inputs.allows(value, writes=False)
+                for at, value in zip(places, operands, strict=True)
+            ]
+            snapshot = memory.copy() if reads and not call.metadata.keys() - {"!dbg"} else None
+            called = model.name, operands, not run.depth, snapshot, reads, readable
+            self.made.append(Called(self._site, memory.time, *called))
+            if self._inputs.plan.calls_write and not call.metadata and not run.depth:
+                self._overwrite(model, writes, places, operands)
+        elif any(isinstance(each, Special | KnownFPClass) for each in operands) or (
+            reads and any(each.object and each.object.is_local for each in pointers)
+        ):
+            return MAYBE_POISON
+        if "returned" in said:
+            given = [v for at, v in zip(places, operands, strict=True) if _returns(model, at)]
+            self._results[node] = given
+            return given[0] if len(given) == 1 else MAYBE_POISON
+        if "nocreateundeforpoison" in said and self._inputs.plan.has_poison:
+            raise InconclusiveError
+        self._results[node] = key = model.name, state
+        return self._made_up(key, node, is_allocation(graph, node))
+
+    def _initialize(
+        self, node: Node, model: CallModel, places: list[int], operands: list[Value]
+    ) -> None:
+        """The callee writes these bytes before it reads them, so what they held does not show."""
+        for at, pointer in zip(places, operands, strict=True):
+            for said in model.of_parameter(at):
+                for span in initialized(said.get("initializes") or ""):
+                    if len(span) > _MAX_COPIED:
+                        raise InconclusiveError
+                    of, start = self._memory.touch(node, pointer, span.start, len(span), 1, True)
+                    cell = Cell(MAYBE_POISON, IntType(8 * len(span)), start, len(span))
+                    self._memory.write(of, cell)
+
+    def _overwrite(
+        self, model: CallModel, writes: Location, places: list[int], operands: list[Value]
+    ) -> None:
         """Lets the callee change all that it may."""
-        graph, writes, epoch = self._graph, node.detail.writes, len(self.made)
+        epoch = len(self.made)
         targets: list[Object | None] = [None] if writes & Location.OTHER else []
-        model = call_model(graph.fn, call)
-        for at, operand in enumerate(call.operands if writes & Location.ARGMEM else ()):
-            pointer = next((self._values[each] for each in graph.lanes(operand)), None)
+        for at, pointer in zip(places, operands, strict=True):
             if (
-                isinstance(pointer, Pointer)
-                and pointer.object
-                and not model.parameter_has(at, *_KEEPS_MEMORY)
+                writes & Location.ARGMEM
+                and isinstance(pointer, Pointer)
+                and (of := pointer.object)
+                and not model.parameter_has(at, "readonly", "readnone", "byval")
+                and self._inputs.allows(pointer, writes=True)
             ):
-                targets.append(pointer.object)
-                if pointer.object.is_local:  # Each run has its own, and both must see the same.
-                    content = self._inputs.passed.setdefault((epoch, at, pointer.offset), {})
-                    pointer.object.initial[epoch] = content
+                targets.append(of)
+                if of.is_local:  # Each run has its own, and both must see the same.
+                    of.initial[epoch] = self._inputs.left_by_call((epoch, at, pointer.offset))
         for each in targets:
             self._memory.overwrite(each, epoch)
 
-    def _pass(self, call: Call) -> None:
-        model = call_model(self._graph.fn, call)
-        places = range(len(call.operands))
-        if model.has("noreturn") or any(model.parameter_has(at, "returned") for at in places):
-            raise InconclusiveError
-
-    def result(self, node: Node, _: list[Value]) -> Value:
-        key = self._keys.get(node.args[0])
-        return MAYBE_POISON if key is None else self._returned((key, node.lane), node)
-
-    def _returned(self, key: Hashable, node: Node) -> Value:
-        results = self._inputs.results
-        self._keys[node] = key
-        key = key, node.type
+    def _made_up(self, key: Hashable, node: Node, is_new_object: bool) -> Value:
+        if node.type is VOID:
+            return NONDETERMINISTIC
+        results, key = self._inputs.results, (key, node.type)
         if key not in results:
             name = node.instruction.name if node.instruction else ""
-            if is_allocation(self._graph, node):
+            if is_new_object:
                 made = self._inputs.new_object(name)
                 made.is_private = made.is_unknown = True
                 results[key] = node, Pointer(made, 0)
             else:
                 results[key] = node, self._inputs.fresh(node.type, node, name)
         return results[key][1]
+
+
+def _distance(a: Value, b: Value) -> float:
+    if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object is b.object:
+        return abs(a.offset - b.offset)
+    return math.inf
+
+
+def _not_run(node: Node) -> str:
+    made = node.instruction
+    if not isinstance(made, Call):
+        return f"a '{made.opcode if made else node.op}' of this kind is not run"
+    return f"the call of {made.callee_name or 'a function pointer'} is not run"
+
+
+def _returns(model: CallModel, at: int) -> bool:
+    return model.parameter_has(at, "returned")
+
+
+def _started_later(fn: FunctionFacts) -> set[object]:
+    return {
+        call.operands[-1].value
+        for call in fn.instructions(Call)
+        if (call.callee_name or "").startswith("@llvm.lifetime.start") and call.operands
+    }

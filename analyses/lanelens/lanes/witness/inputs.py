@@ -1,9 +1,10 @@
 """One seeded input, made up as the two runs ask for it."""
 
 import random
-from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable
+from functools import cached_property
 
+from lanelens.core.facts import Scope
 from lanelens.ir.layout import DataLayout
 from lanelens.ir.types import ArrayType, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.ir.values import FloatConstant, IntConstant, Poison, Zero, element_of
@@ -12,82 +13,178 @@ from lanelens.lanes.graph.alias import is_own_object
 from lanelens.lanes.graph.builder import is_lane_type
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
 from lanelens.lanes.proof.results import Given
+from lanelens.lanes.witness.hints import Hints, key_of
+from lanelens.lanes.witness.numbers import Numbers, pinned_by
+from lanelens.lanes.witness.plans import Plan, Values
 from lanelens.lanes.witness.values import (
     MAYBE_POISON,
     NONDETERMINISTIC,
+    NULL,
     POISON,
     Cell,
+    Cells,
+    InconclusiveError,
     Object,
     Pointer,
     Value,
 )
-from lanelens.semantics.formats import Format, format_of
+from lanelens.semantics.calls import Location, memory_of
+from lanelens.semantics.promises import NOUNDEF, PromiseKind
 
-
-class Style(NamedTuple):
-    values: str
-    """`distinct`, `small`, `edges`, `random` or `mixed`."""
-    seed: int = 0
-    is_roomy: bool = False
-    """Objects are well aligned and grow for the vector run too, so that values get compared."""
-    aliases: bool = False
-    has_poison: bool = False
-    calls_write: bool = False
-
-
-class Hints(NamedTuple):
-    """What makes an input likely to be defined and telling."""
-
-    steering: frozenset[Node] = frozenset()
-    """The inputs that decide branches, addresses, shift amounts and divisors."""
-    constants: Sequence[int] = ()
-    sizes: Sequence[int] = (4,)
-    offsets: Mapping[Hashable, Sequence[int]] = {}
-    """Those that are accessed behind each argument and global."""
-
-
-def key_of(node: Node) -> Hashable:
-    """Names an argument's lane or a global alike in both functions."""
-    return (node.detail.index, node.lane) if node.op is Kind.ARGUMENT else node.detail
+_BYTE = IntType(8)
+_IN_TGT = -1
+"""The epoch of a constant as the module of `tgt` defines it."""
+_VISIBLE = (Location.ARGMEM, Location.OTHER)
 
 
 class Inputs:
     def __init__(
-        self, src: LaneGraph, style: Style, hints: Hints, given: Given | None = None
+        self,
+        src: LaneGraph,
+        plan: Plan,
+        hints: Hints,
+        given: Given | None = None,
+        *,
+        has_null: bool = True,
     ) -> None:
-        self.style = style
+        self.plan, self.hints, self.given = plan, hints, given or {}
         self.layout = src.layout
         self.objects: list[Object] = []
         self.arguments: dict[Hashable, tuple[Node, Value]] = {}
         self.globals: dict[str, Object] = {}
         self.results: dict[Hashable, tuple[Node, Value]] = {}
         """What the functions that are called return."""
-        self.passed: dict[Hashable, dict[int, Cell]] = {}
-        """What they leave in the allocas that they are given."""
-        self.random = random.Random(style.seed)
-        self._scope, self._hints, self._given = src.fn.scope, hints, given or {}
+        self.guests: list[tuple[str, Pointer]] = []
+        """The pointers that lead into the object of another."""
+        self.has_poison = False
+        self.reach = 1 << min(32, max(10, hints.pointer_bits - 12))
+        """How far an object may grow either way."""
+        self._numbers = Numbers(plan, hints)
+        self._random = self._numbers.random
+        self._pinned = pinned_by(plan, hints)
+        self._src, self._has_null = src, has_null
         self._keys: dict[Object, Hashable] = {}
-        self._initializers: dict[Object, Constant] = {}
+        self._initializers: dict[tuple[Object, int], Constant] = {}
+        self._left: dict[Hashable, Cells] = {}
         self._shared: list[Object] = []
-        self._made = 0
+        self._range: Pointer | None = None
+        self._attributes = [each.attributes for each in src.fn.function.arguments]
+        self._pointers: list[int] = []
         for node in src.leaves:
-            if node.op is Kind.GLOBAL and style.aliases:
+            if node.op is Kind.GLOBAL:
                 self.variable(node.detail, src)
         for node in src.leaves:
             if node.op is Kind.ARGUMENT:
-                self.arguments[key_of(node)] = node, self._argument(node)
+                value = self._argument(node)
+                self.arguments[key_of(node)] = node, value
+                self._pointers += [node.detail.index] if isinstance(value, Pointer) else []
+
+    @cached_property
+    def choices(self) -> random.Random:
+        """For what is no value of the input, so that those stay as they are without it."""
+        return random.Random(~self.plan.seed)
 
     def new_object(self, name: str) -> Object:
         self.objects.append(Object(name, len(self.objects)))
         return self.objects[-1]
 
-    def variable(self, name: str, graph: LaneGraph) -> Object:
-        if name in self.globals:
-            return self.globals[name]
-        made = self.globals[name] = self.new_object(name)
+    def allows(self, value: Value, *, writes: bool) -> bool:
+        """Whether the attributes of `src` let a callee go through the pointer."""
+        if not isinstance(value, Pointer) or not value.object:
+            return False
+        number = value.via[0] if value.via else 0
+        if not 0 < number <= len(self._pointers):
+            return value.object.is_local or all(self.hints.memory[writes] & e for e in _VISIBLE)
+        said = self._attributes[self._pointers[number - 1]]
+        return bool(memory_of(said)[writes] & self.hints.memory[writes] & _VISIBLE[0])
+
+    def left_by_call(self, key: Hashable) -> Cells:
+        """What a call leaves in the alloca that it is given."""
+        return self._left.setdefault(key, Cells())
+
+    def variable(self, name: str, graph: LaneGraph) -> Object | None:
+        """None if the name may stand for another's object, or for none."""
+        scope = graph.fn.scope
+        if name not in self.globals:
+            variable = scope.variable(name)
+            if variable and (not is_own_object(variable) or "extern_weak" in variable.attributes):
+                return None
+            self.globals[name] = self._global(name, scope)
+        made = self.globals[name]
+        if name in self.hints.redefined and scope is not self._src.fn.scope:
+            other = self._global(name, scope)
+            facts = [(e.high, e.can_grow, e.is_constant, e.is_unknown) for e in (made, other)]
+            self.objects.pop()
+            if facts[0] != facts[1] or other.modulus > made.modulus:
+                raise InconclusiveError
+            if (other, 0) in self._initializers:
+                self._initializers[made, _IN_TGT] = self._initializers[other, 0]
+        return made
+
+    def version(self, of: Object, *, is_src: bool) -> int:
+        """The epoch in which a constant is read."""
+        return 0 if is_src or (of, _IN_TGT) not in self._initializers else _IN_TGT
+
+    def address(self, of: Object, *, is_final: bool) -> int:
+        """Once the run of `src` is over, as badly aligned as that run allows."""
+        if of.address is None:
+            spacing = 1 << min(40, max(12, self.hints.pointer_bits - 10))
+            if (of.ordinal + 2) * spacing >> self.hints.pointer_bits or of.high > spacing // 2:
+                raise InconclusiveError
+            address = (of.ordinal + 1) * spacing + of.residue
+            if is_final and not self.plan.is_roomy and self.plan.seed % 3 != 2:
+                address += of.modulus % spacing
+            of.address, of.residue, of.modulus = address, address % spacing, spacing
+        return of.address
+
+    def fresh(self, of: Type, node: Node | None, name: str) -> Value:
+        """`name` is for the object that a pointer leads to."""
+        if isinstance(of, PointerType):
+            return self._pointer(name, node)
+        if not isinstance(of, IntType | FloatType):
+            return MAYBE_POISON
+        pinned = self._pinned.get(node) if node else None
+        bits = self._numbers.next(of, node) if pinned is None else pinned
+        promises = node.promises if node else ()
+        if self.plan.has_poison and pinned is None and NOUNDEF not in promises:
+            is_rare = node in self.hints.steering or (self.plan.rounds and self.plan.seed % 2)
+            if self.choices.random() < (0.05 if is_rare else 0.3):
+                self.has_poison = True
+                return POISON
+        for kind, ends in promises:
+            if kind is PromiseKind.RANGE:
+                length = (ends[1] - ends[0]) % (1 << of.bits) or 1
+                if (bits - ends[0]) % (1 << of.bits) >= length:
+                    bits = ends[0] + bits % length
+        return bits % (1 << of.bits)
+
+    def element(self, of: Object, given: Cells, start: int, load: Node) -> Cell | None:
+        """The usual case of `fill`: one more number of an array."""
+        if of.is_constant or of.is_local or self.given or type(load.type) is PointerType:
+            return None
+        content = self.fresh(load.type, load, ""), load.type, start, given.grain, None, 0
+        given.entries[start] = cell = tuple.__new__(Cell, content)
+        return cell
+
+    def fill(
+        self, of: Object, epoch: int, start: int, size: int, like: Type, node: Node | None
+    ) -> Cells:
+        """Makes up the bytes that nothing has read yet."""
+        known = of.initial.get(epoch) or of.initial.setdefault(epoch, Cells())
+        missing = [at for at in range(start, start + size) if known.at(at) is None]
+        is_new = len(missing) == size
+        if is_new and (value := self._content(of, epoch, start, size, like, node)) is not None:
+            known.put(Cell(value, like, start, size))
+            return known
+        for at in missing:
+            byte = self._content(of, epoch, at, 1, _BYTE, None)
+            known.put(Cell(NONDETERMINISTIC if byte is None else byte, _BYTE, at, 1))
+        return known
+
+    def _global(self, name: str, scope: Scope) -> Object:
+        made, variable = self.new_object(name), scope.variable(name)
         self._keys[made] = name
-        variable = self._scope.variable(name) or graph.fn.scope.variable(name)
-        if variable is None or not is_own_object(variable):
+        if variable is None:
             made.is_unknown = True
             return made
         made.high = self.layout.alloc_size(variable.value_type) or 0
@@ -97,154 +194,82 @@ class Inputs:
         made.modulus = stated or (natural if made.can_grow else max(16, natural))
         made.is_constant = variable.kind == "constant"
         if made.is_constant and variable.initializer:
-            self._initializers[made] = variable.initializer.value
-        elif not made.is_constant:
+            self._initializers[made, 0] = variable.initializer.value
+        elif not made.is_constant and name not in self.globals:
             self._shared.append(made)
         return made
-
-    def address(self, of: Object, *, is_final: bool) -> int:
-        """Once the scalar run is over, as badly aligned as that run allows."""
-        if of.address is None:
-            spacing = 1 << min(40, max(12, self.layout.pointer_bits() - 10))
-            of.address = (of.ordinal + 1) * spacing + of.residue
-            if is_final and not self.style.is_roomy and self.style.seed % 3 != 2:
-                of.address += of.modulus % spacing
-        return of.address
-
-    def fresh(self, of: Type, node: Node | None, name: str) -> Value:
-        """`name` is for the object that a pointer leads to."""
-        if isinstance(of, PointerType):
-            return self._pointer(name, node)
-        if not isinstance(of, IntType | FloatType):
-            return MAYBE_POISON
-        said = {each.kind.value: each.numbers for each in node.promises} if node else {}
-        is_steering, chance = node in self._hints.steering, self.random.random
-        if (
-            self.style.has_poison
-            and "noundef" not in said
-            and chance() < (0.05 if is_steering else 0.3)
-        ):
-            return POISON
-        self._made += 1
-        kind = self.style.values
-        if is_steering and kind != "distinct" and chance() < (0.95 if self.style.seed % 4 else 0.5):
-            kind = "small"
-        elif kind == "mixed":
-            kind = self.random.choice(["small", "edges", "random", "distinct"])
-        format_ = format_of(of)
-        bits = self._float(format_, kind) if format_ else self._integer(of.bits, kind)
-        if ends := said.get("range"):
-            bits = ends[0] + bits % ((ends[1] - ends[0]) % (1 << of.bits) or 1)
-        return bits % (1 << of.bits)
-
-    def fill(
-        self, of: Object, epoch: int, start: int, size: int, like: Type, node: Node | None
-    ) -> None:
-        """Makes up the bytes that nothing has read yet."""
-        known = of.initial.setdefault(epoch, {})
-        missing = [at for at in range(start, start + size) if at not in known]
-        if (
-            len(missing) == size
-            and (value := self._content(of, epoch, start, size, like, node)) is not None
-        ):
-            known.update(dict.fromkeys(missing, Cell(value, like, start, size)))
-            return
-        for at in missing:
-            byte = self._content(of, epoch, at, 1, IntType(8), None)
-            known[at] = Cell(NONDETERMINISTIC if byte is None else byte, IntType(8), at, 1)
 
     def _content(
         self, of: Object, epoch: int, start: int, size: int, like: Type, node: Node | None
     ) -> Value | None:
         """None if the bytes must be taken one by one."""
-        if of in self._initializers:
-            return _in_constant(self.layout, self._initializers[of], start, size, like)
+        if initializer := self._initializers.get((of, epoch)):
+            return _in_constant(self.layout, initializer, start, size, like)
         if of.is_local and not epoch and of not in self._keys:
             return NONDETERMINISTIC
-        given = self._given.get((self._keys.get(of), start)) if not epoch else None
+        given = self.given.get((self._keys.get(of), start)) if not epoch else None
         if given and not isinstance(like, PointerType):
             if given[0] != self.layout.size_in_bits(like):
                 return None if size > 1 else self.fresh(like, node, "")
-            return POISON if given[1] is None else given[1]
+            return self._suggested(given[1])
         index = f"[{start // size}]" if start % size == 0 else f"{start:+}"
         return self.fresh(like, node, f"{of.name}{index}")
+
+    def _suggested(self, bits: int | None) -> Value:
+        self.has_poison |= bits is None
+        return POISON if bits is None else bits
 
     def _argument(self, node: Node) -> Value:
         argument, key = node.detail, key_of(node)
         if not isinstance(node.type, PointerType):
-            given = self._given.get((key, None))
-            if given is None:
-                return self.fresh(node.type, node, "")
-            return POISON if given[1] is None else given[1]
+            given = self.given.get((key, None))
+            return self.fresh(node.type, node, "") if given is None else self._suggested(given[1])
         name = argument.name + ("" if node.lane is None else f"[{node.lane}]")
-        is_copy = "byval" in argument.attributes
-        if not is_copy and "noalias" not in argument.attributes:
+        said = argument.attributes
+        is_gone = "byval" in said or "dead_on_return" in said
+        if not is_gone and ("noalias" not in said or node in self._pinned):
             pointer = self._pointer(name, node)
         else:
             pointer = Pointer(made := self.new_object(name), 0)
-            made.is_private, made.is_local = True, is_copy
+            made.is_private, made.is_local = True, is_gone
         if pointer.object and pointer.object.name == name:
             self._keys[pointer.object] = key
-        carried = argument.attributes.type
-        if carried and (of := pointer.object) and of.can_grow:
-            of.high = max(of.high, pointer.offset + (self.layout.alloc_size(carried) or 0))
+        if said.type and (of := pointer.object) and of.can_grow:
+            of.high = max(of.high, pointer.offset + (self.layout.alloc_size(said.type) or 0))
             of.low = min(of.low, pointer.offset)
-            of.modulus = max(of.modulus, self.layout.abi_align(carried) or 1)
+            of.modulus = max(of.modulus, self.layout.abi_align(said.type) or 1)
         return pointer
 
     def _pointer(self, name: str, node: Node | None) -> Pointer:
-        choose, chance, hints = self.random.choice, self.random.random, self._hints
-        if self.style.values == "edges" and node not in hints.steering and chance() < 0.2:
-            return Pointer(None, 0)
-        if self.style.aliases and self._shared and chance() < 0.7:
-            other = choose(self._shared)
-            ours = hints.offsets.get(key_of(node)) if node and node.op is Kind.ARGUMENT else None
-            theirs = hints.offsets.get(self._keys.get(other))
-            if ours and theirs and chance() < 0.7:  # Makes two of the accesses meet.
-                return Pointer(other, choose(theirs) - choose(ours))
-            step = choose([0, 1, 1, -1, -1, 2, -2, 3, -3, self.random.randint(-16, 16)])
-            return Pointer(other, step * choose(hints.sizes))
+        plan, hints = self.plan, self.hints
+        if (offset := self._pinned.get(node) if node else None) is not None:
+            if self._range:  # The two ends of one array.
+                return Pointer(self._range.object, offset - self._range.offset)
+            self._range = Pointer(self.new_object(name), offset)
+            return Pointer(self._range.object, 0)
+        may_be_null = self._has_null and plan.values is Values.EDGES and node not in hints.steering
+        if may_be_null and self._random.random() < 0.2:
+            return NULL
+        if guest := self._guest(name, node):
+            self.guests.append((name, guest))
+            return guest
         self._shared.append(self.new_object(name))
         return Pointer(self._shared[-1], 0)
 
-    def _integer(self, bits: int, kind: str) -> int:
-        source, sign = self.random, 1 << (bits - 1)
-        if kind == "distinct" and bits > 2:
-            return self._distinct()
-        if kind == "small":
-            return source.choice([0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 16, -1, -2])
-        if kind != "edges":
-            return source.getrandbits(source.choice([bits, bits, source.randint(1, bits)]))
-        near = 1 << source.choice([7, 8, 15, 16, 31, 32, bits // 2, source.randrange(bits)])
-        if self._hints.constants and source.random() < 0.3:
-            return source.choice(self._hints.constants) + source.choice([0, 0, 1, -1])
-        return source.choice(
-            [0, 0, 1, -1, -1, 2, sign, sign, sign - 1, sign - 1, near, near - 1, -near]
-        )
-
-    def _distinct(self) -> int:
-        """Small and readable, and with differences that seldom repeat."""
-        made = self._made + self.style.seed % 7
-        return made * (made + 1) // 2 % 101 + 1
-
-    def _float(self, format_: Format, kind: str) -> int:
-        source = self.random
-        if kind == "distinct":
-            return format_.encode(float(self._distinct()))
-        if kind == "small":
-            return format_.encode(source.choice([1.0, 2.0, 4.0, 0.5, -1.0, -2.0, 8.0, 3.0, 0.0]))
-        if kind == "random":
-            return format_.encode(source.uniform(-1, 1) * 2.0 ** source.randint(-3, 12))
-        special = [
-            0,
-            0,
-            1,
-            format_.infinity,
-            format_.infinity - 1,
-            format_.nan,
-            format_.encode(1.0),
-        ]
-        return source.choice(special) | source.choice([0, format_.sign])
+    def _guest(self, name: str, node: Node | None) -> Pointer | None:
+        overlap, hints = self.plan.overlap, self.hints
+        if overlap and overlap.guest == name:
+            hosts = (each for each in self.objects if each.name == overlap.host)
+            return next((Pointer(e, overlap.offset) for e in hosts if not e.is_private), None)
+        if not self.plan.aliases or not self._shared or self.choices.random() > 0.7:
+            return None
+        choose, other = self.choices.choice, self.choices.choice(self._shared)
+        ours = hints.offsets.get(key_of(node)) if node and node.op is Kind.ARGUMENT else None
+        theirs = hints.offsets.get(self._keys.get(other))
+        if ours and theirs and self.choices.random() < 0.7:  # Makes two of the accesses meet.
+            return Pointer(other, choose(theirs) - choose(ours))
+        step = choose([0, 1, 1, -1, -1, 2, -2, 3, -3, self.choices.randint(-16, 16)])
+        return Pointer(other, step * choose(hints.sizes))
 
 
 def _in_constant(

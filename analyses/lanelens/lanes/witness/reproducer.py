@@ -12,7 +12,8 @@ from lanelens.ir.types import VOID, ArrayType, FloatType, IntType, PointerType, 
 from lanelens.lanes.graph.build import build
 from lanelens.lanes.graph.builder import is_lane_type, members
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
-from lanelens.lanes.witness.inputs import key_of
+from lanelens.lanes.witness.differences import Where
+from lanelens.lanes.witness.hints import key_of
 from lanelens.lanes.witness.search import Witness
 from lanelens.lanes.witness.values import Object, Pointer, Value
 
@@ -35,7 +36,7 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
     is_value = isinstance(difference.src.value, int | Pointer) and isinstance(
         difference.tgt.value, int | Pointer
     )
-    if difference.kind not in ("result", "memory") or difference.before or not is_value:
+    if difference.kind not in (Where.RESULT, Where.MEMORY) or difference.before or not is_value:
         return None
     objects = [
         each
@@ -45,6 +46,9 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
     is_scripted = (
         any(node.type is not VOID for node, _ in witness.inputs.results.values())
         or witness.src.memory.epochs
+        or witness.src.invocations
+        or witness.tgt.invocations
+        or witness.inputs.hints.redefined
     )
     if (
         is_scripted
@@ -73,17 +77,8 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
 
 
 def _cone(witness: Witness) -> Iterator[Node]:
-    pending = [each for each in [witness.difference.tgt.lane] if each]
-    seen = set(pending)
-    while pending:
-        yield (node := pending.pop())
-        fresh = [
-            each
-            for each in (*node.args, witness.tgt.sources.get(node))
-            if each and each not in seen
-        ]
-        seen.update(fresh)
-        pending += fresh
+    trace, (_, time, lane, _) = witness.traces[1], witness.difference.tgt
+    return (each.node for each in trace.cone([trace.at(lane, time)] if lane else []))
 
 
 def _runs_on_the_host(graph: LaneGraph) -> bool:
@@ -169,8 +164,7 @@ class _Writer:
     def main(self) -> Iterator[str]:
         yield "declare i32 @printf(ptr, ...)\n\ndefine void @lanelens.reset() noinline {"
         for of in self._starts:
-            cells = [each for at, each in of.initial.get(0, {}).items() if at == each.start]
-            for cell in sorted(cells, key=lambda each: each.start):
+            for cell in of.initial.get(0, ()):
                 value = self._scalar(cell.value, cell.type)
                 place = self._pointer(Pointer(of, cell.start))
                 yield f"  store {cell.type} {value}, ptr {place}, align 1"

@@ -1,4 +1,4 @@
-"""Under fast-math, how far a computed number may lie from the real result of its formula.
+"""Where rounding is left open, how far a computed number may lie from its formula's real result.
 
 Reassociation keeps the real result. So two numbers that are further apart than their errors come
 from different formulas, and rounding alone never makes a witness.
@@ -40,16 +40,14 @@ def carried(op: Operation, numbers: list[float], errors: list[float]) -> float |
 
 def is_exact(op: Operation, numbers: list[float], result: float) -> bool:
     """Whether nothing was rounded, so that the order cannot matter. All must be finite."""
+    if not isinstance(op, Sqrt | Fma | Binary | FPCast):
+        return not (isinstance(op, Arithmetic) and op.is_approximate)
     *given, got = map(Fraction, [*numbers, result])
     if isinstance(op, Sqrt):
         return got * got == given[0]
     if isinstance(op, Fma):
         return got == given[0] * given[1] + given[2]
-    if isinstance(op, Binary):
-        return bool(got == type(op).function(*given))
-    if isinstance(op, FPCast):
-        return got == given[0]
-    return not (isinstance(op, Arithmetic) and op.is_approximate)
+    return bool(got == (type(op).function(*given) if isinstance(op, Binary) else given[0]))
 
 
 def rough(bits: int, of: Format, error: float, size: float) -> Rough:
@@ -57,3 +55,11 @@ def rough(bits: int, of: Format, error: float, size: float) -> Rough:
     value = Rough(bits)
     value.error = error + max(math.ldexp(size, -of.fraction), of.decode(1))
     return value
+
+
+def ulps_apart(a: int, b: int, of: Format) -> int | None:
+    """How many steps lead from one number to the other. None unless both are finite."""
+    if max(a & ~of.sign, b & ~of.sign) >= of.infinity:
+        return None
+    first, second = (of.sign - each if each & of.sign else each for each in (a, b))
+    return abs(first - second)

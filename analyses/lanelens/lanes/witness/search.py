@@ -1,59 +1,52 @@
 """Tries inputs until the two runs differ."""
 
-from collections.abc import Hashable, Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count, zip_longest
-from typing import NamedTuple
+from functools import cached_property
+from operator import itemgetter
 
-from lanelens.ir.instructions import Call
-from lanelens.ir.types import VOID, IntType, Type
-from lanelens.lanes.graph.aa_metadata import NO_METADATA, AAMetadata, AAMetadataReader
-from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
+from lanelens.core.facts import FunctionFacts, Scope
+from lanelens.core.settings import Grant
+from lanelens.ir.instructions import Block, Call
+from lanelens.ir.lexer import NAME
+from lanelens.ir.names import canonical
+from lanelens.ir.types import VOID
+from lanelens.lanes.graph.nodes import Kind, LaneGraph
+from lanelens.lanes.options import Options
 from lanelens.lanes.proof.results import Given
-from lanelens.lanes.witness.arithmetic import Mode
-from lanelens.lanes.witness.calls import Called
-from lanelens.lanes.witness.inputs import Hints, Inputs, Style, key_of
-from lanelens.lanes.witness.machine import Program, Run
-from lanelens.lanes.witness.memory import Memory
-from lanelens.lanes.witness.values import (
-    NONDETERMINISTIC,
-    InconclusiveError,
-    Object,
-    Pointer,
-    UBError,
-    Value,
-    differs,
+from lanelens.lanes.sameness import differing_name
+from lanelens.lanes.witness import audit
+from lanelens.lanes.witness.calls import bodies_of
+from lanelens.lanes.witness.differences import Difference, difference_between, undefined
+from lanelens.lanes.witness.freedom import mode_of
+from lanelens.lanes.witness.hints import MAX_ROUNDS, Hints, hints_of, key_of
+from lanelens.lanes.witness.inputs import Inputs
+from lanelens.lanes.witness.machine import Run
+from lanelens.lanes.witness.plans import (
+    USUAL_ROUNDS,
+    LoopPlans,
+    Plan,
+    Values,
+    steps_for,
+    straight_plans,
+    trip_counts,
 )
-from lanelens.semantics import library
+from lanelens.lanes.witness.program import Code, Program
+from lanelens.lanes.witness.trace import Trace
+from lanelens.lanes.witness.values import Fault, InconclusiveError, TooLongError, UBError
 from lanelens.semantics.calls import Location
-from lanelens.semantics.fast_math import fast_math, flushes_denormals
-from lanelens.semantics.integers import Division, RightShift, Shl
 
-_VALUES = ("edges", "mixed", "random", "small", "edges", "mixed", "distinct")
-_STEPS_OF_A_TRIAL = 40
-
-
-class Seen(NamedTuple):
-    """What one side shows of a difference."""
-
-    effect: Node | None
-    """The store, return or call. None if this side has none there."""
-    lane: Node | None = None
-    value: Value | None = None
-
-
-class Difference(NamedTuple):
-    kind: str
-    """`undefined`, `result`, `memory`, `argument` or `call`."""
-    src: Seen
-    tgt: Seen
-    type: Type | None = None
-    position: int = 0
-    """Of the lane among the results or the arguments."""
-    place: Pointer | None = None
-    before: Node | None = None
-    """The call that sees the memory, if it is not the caller."""
-    what: str = ""
+_STEPS_OF_A_TRIAL = 100
+_SPARE_STEPS = 2000
+_MAX_STEPS = 3_000_000
+"""Of one run."""
+_STEPS_TO_SHRINK = 100_000
+_TOO_LONG = "the scalar function takes too many steps"
+_ALWAYS_UB = "the scalar function was undefined on the inputs that were tried"
+_GLOBAL = re.compile(f"@{NAME}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,170 +55,226 @@ class Witness:
     src: Run
     tgt: Run
     difference: Difference
+    ways_out: tuple[Grant, ...] = ()
+    """Under these together, no difference was found."""
+
+    @cached_property
+    def traces(self) -> tuple[Trace, Trace]:
+        return Trace(self.src), Trace(self.tgt)
 
 
 class Search:
-    def __init__(self, src: LaneGraph, tgt: LaneGraph) -> None:
-        self._hints = _hints(src, tgt)
-        attached = {kind for each in src.fn.function.instructions for kind in each.metadata}
-        relaxed = frozenset(["afn"] if "!fpmath" in attached else []).union(
-            *(fast_math(each.flags)[1] for each in src.nodes if each.flags)
-        )
-        flushes = flushes_denormals(src.fn.attributes) or flushes_denormals(tgt.fn.attributes)
+    def __init__(
+        self, src: LaneGraph, tgt: LaneGraph, options: Options, hints: Hints | None = None
+    ) -> None:
+        self.options, self.hints = options, hints or hints_of(src, tgt)
+        self._obstacles = Counter[str]()
+        self.runs, self.spent = 0, 0
+        """The inputs on which both functions ran to the end, and the steps of all trials."""
+        self.trip_counts: set[int] = set()
+        self.unchecked = audit.unchecked_attribute(src.fn)
+        """An attribute of `src` under which no run is a witness."""
+        bodies = [each.fn.derive(bodies_of) for each in (src, tgt)]
+        if hints is None and src.fn.scope is not tgt.fn.scope:
+            self.hints.redefined = _redefined(src.fn.scope, [tgt.fn, *bodies[1].values()])
+        mode = mode_of([src.fn, *bodies[0].values()], [tgt.fn, *bodies[1].values()], options)
         untraced = _untraced(src, tgt)
-        tags, claims = _tags(src), _tags(tgt)
-        arguments = zip(src.fn.function.arguments, tgt.fn.function.arguments, strict=True)
-        adds_noalias = any(
-            "noalias" in b.attributes and "noalias" not in a.attributes for a, b in arguments
+        self.src = Program(src, mode, untraced, bodies[0])
+        self.tgt = Program(tgt, mode._replace(is_src=False), untraced, bodies[1])
+        self._audits_tgt = not mode.values_only and audit.adds_promises(src, tgt)
+        self._calls_may_write = (
+            not src.fn.scope.is_fragment and self.hints.memory[1] is Location.ANY
         )
-        self._src = Program(src, Mode(True, relaxed, flushes), untraced, tags != {NO_METADATA})
-        self._tgt = Program(
-            tgt, Mode(False, relaxed, flushes), untraced, adds_noalias or not claims <= tags
+        self._loops = (
+            LoopPlans(self.hints, may_overlap=not mode.values_only) if self.hints.loops else None
         )
-        self._is_whole = not src.fn.scope.is_fragment
-        self._calls_may_write = self._is_whole and "!invariant.load" not in attached
-        self._styles = self._each_style()
+        self._plans = iter(self._loops) if self._loops else straight_plans()
+        self._headers = {each.header for each in tgt.fn.function.cycles if not each.children}
+        self._first_loops: dict[tuple[int | None, int], Block | None] = {}
+        self._reached: set[Code] = set()
+        self._runs_to_the_end = steps_for(self.hints.loops, 0, to_the_end=True) <= _MAX_STEPS
+
+    def granting(self, options: Options) -> "Search":
+        return Search(self.src.graph, self.tgt.graph, options, self.hints)
+
+    @property
+    def obstacle(self) -> str:
+        """Why most of the trials that were not compared could not be."""
+        return max(self._obstacles, key=self._obstacles.__getitem__, default=_TOO_LONG)
 
     def find(self, steps: int) -> Witness | None:
-        """Goes on from the last call, for about that many steps."""
-        while steps > 0:
-            witness, spent = self._trial(next(self._styles), None)
-            if witness:
+        """Goes on from the last call, for about that many steps. No run takes more."""
+        end = self.spent + steps
+        while self.spent < end and not self.unchecked:
+            if witness := self.trial(next(self._plans), most=steps):
                 return witness
-            steps -= spent + _STEPS_OF_A_TRIAL
         return None
+
+    def find_thoroughly(self, steps: int) -> Witness | None:
+        """Also runs loops of constant length to their end, and tries the long trip counts."""
+        if self._loops is None or self.unchecked:
+            return self.find(steps)
+        if not self._loops.leads:
+            self._plans = iter(self._loops)
+        start, runs = self.spent, self.runs
+        while self.spent - start < steps * (4 if 0 < self.runs - runs < 8 else 1):
+            if witness := self.trial(next(self._plans)):
+                return witness
+        return next(filter(None, map(self.trial, self._long_plans(self._loops))), None)
 
     def confirm(self, given: Given) -> Witness | None:
         """Tries the values of a solver's model, with a few choices for the rest."""
-        styles = (
-            Style(kind, seed, is_roomy=True) for seed, kind in enumerate(["small", "distinct"] * 4)
+        rounds = None
+        if self._loops:
+            keys = [key_of(each) for each in self.hints.counts if each.op is Kind.ARGUMENT]
+            suggested = [given[key, None][1] or 0 for key in keys if (key, None) in given]
+            rounds = max(suggested, default=self._loops.full)
+        if self.unchecked or (rounds or 0) > MAX_ROUNDS:
+            return None
+        start, kinds = self.spent, [Values.SMALL, Values.DISTINCT] * 4
+        for seed, kind in enumerate(kinds):
+            plan = Plan(kind, seed, is_roomy=seed < 6, is_contrary=seed % 4 > 1, rounds=rounds)
+            if (witness := self.trial(plan, given)) or self.spent - start > _STEPS_TO_SHRINK:
+                return witness
+        return None
+
+    def shrunk(self, witness: Witness) -> Witness:
+        """With the lowest trip count and the plainest values that still show a difference."""
+        end, given = self.spent + _STEPS_TO_SHRINK, witness.inputs.given
+        if not self._loops or given or witness.src.steps > _STEPS_TO_SHRINK // 2:
+            return witness
+        plan = witness.inputs.plan
+        for simpler in ({"shape": 0}, {"values": Values.DISTINCT}, {"is_contrary": False}):
+            if (other := plan._replace(**simpler)) != plan and (found := self.trial(other)):
+                witness, plan = found, other
+        counts = sorted({*range(34), *trip_counts(self.hints)}) if self.hints.counts else []
+        for rounds in (each for each in counts if each < (plan.rounds or 0)):
+            if self.spent > end:
+                break
+            if found := self.trial(plan._replace(rounds=rounds)):
+                return found
+        return witness
+
+    def trial(
+        self, plan: Plan, given: Given | None = None, most: int = _MAX_STEPS
+    ) -> Witness | None:
+        plan = self._allowed(plan)
+        if Grant.DEFINED_INPUTS in self.options.grants and given:
+            given = {key: each for key, each in given.items() if each[1] is not None}
+        self.spent += _STEPS_OF_A_TRIAL
+        if plan.overlap and plan.seed % 8 and self._is_turned_away(plan):
+            return None
+        has_null = not self.src.mode.values_only
+        inputs = Inputs(self.src.graph, plan, self.hints, given, has_null=has_null)
+        src, tgt = Run(self.src, inputs), Run(self.tgt, inputs)
+        try:
+            difference = self._compare(src, tgt, most)
+        except InconclusiveError as error:
+            self._obstacles[_TOO_LONG if isinstance(error, TooLongError) else error.why] += 1
+            return None
+        finally:
+            self.spent += src.steps + tgt.steps
+        if difference is None or not audit.is_beyond_doubt(src):
+            return None
+        return Witness(inputs, src, tgt, difference)
+
+    def _allowed(self, plan: Plan) -> Plan:
+        grants = self.options.grants
+        if Grant.VALUES_ONLY in grants:
+            plan = plan._replace(is_roomy=True, aliases=False, overlap=None)
+        return plan._replace(
+            has_poison=plan.has_poison and Grant.DEFINED_INPUTS not in grants,
+            calls_write=plan.calls_write and self._calls_may_write,
         )
-        return next(filter(None, (self._trial(each, given)[0] for each in styles)), None)
 
-    def _each_style(self) -> Iterator[Style]:
-        """Those that give the most readable witness come first."""
-        yield Style("distinct", is_roomy=True)
-        yield Style("distinct", 1)
-        yield Style("small", 2)
-        for seed in count(3):
-            yield Style(
-                "distinct" if seed == 5 else _VALUES[seed % len(_VALUES)],
-                seed,
-                is_roomy=seed % 8 == 7,
-                aliases=seed % 5 in (0, 3) and seed > 3,
-                has_poison=seed % 11 in (0, 6, 9),
-                calls_write=self._calls_may_write and seed % 2 == 0,
-            )
-
-    def _trial(self, style: Style, given: Given | None) -> tuple[Witness | None, int]:
-        inputs = Inputs(self._src.graph, style, self._hints, given)
-        src, tgt = Run(self._src, inputs), Run(self._tgt, inputs)
-        difference = None
+    def _compare(self, src: Run, tgt: Run, most: int) -> Difference | None:
+        plan, spare = src.inputs.plan, _SPARE_STEPS + 4 * len(src.values)
+        looping = steps_for(self.hints.loops, plan.rounds or 0, to_the_end=self._runs_to_the_end)
+        if self.src.bodies:
+            looping = 8 * looping + 8 * _SPARE_STEPS
+        if self._loops and not self.hints.counts and looping > 4 * most:
+            self.spent += most  # It cannot end in time.
+            return None
         try:
-            src.execute()
-        except (UBError, InconclusiveError):
-            return None, src.steps
+            src.execute(spare + min(most, looping))
+        except UBError:
+            self._obstacles[_ALWAYS_UB] += 1
+            return None
+        except TooLongError:
+            self._runs_to_the_end &= bool(self.runs) or most < _MAX_STEPS
+            raise
         try:
-            tgt.execute()
-            difference = self._difference(src, tgt)
+            tgt.execute(4 * src.steps + 16 * len(tgt.values) + _SPARE_STEPS)
         except UBError as error:
-            difference = Difference("undefined", Seen(None), Seen(error.node), what=error.what)
-        except InconclusiveError:
-            pass
-        witness = Witness(inputs, src, tgt, difference) if difference else None
-        return witness, src.steps + tgt.steps
+            return undefined(error.node, tgt.memory.time, error.what, error.fault)
+        self._note(src, tgt)
+        if difference := difference_between(src, tgt):
+            return difference
+        is_audited = self._audits_tgt and (src.inputs.guests or self.runs < 3)
+        breach = audit.breach(tgt) if is_audited else None
+        return undefined(*breach, Fault.PROMISE) if breach else None
 
-    def _difference(self, src: Run, tgt: Run) -> Difference | None:
-        callees = [[each.callee for each in run.calls] for run in (src, tgt)]
-        if not self._is_whole and callees[0] != callees[1]:
-            return None  # The attributes that are not shown may let the calls move or go.
-        for ours, theirs in zip_longest(src.calls, tgt.calls):
-            if difference := self._in_call(ours, theirs):
-                return difference
-        assert src.exit is not None and tgt.exit is not None
-        found = _in_lanes("result", src.exit, src.results, tgt.exit, tgt.results)
-        lasting = [each for each in _written(src.memory, tgt.memory) if not each.is_local]
-        return found or _in_memory(src.memory, tgt.memory, [(each, each) for each in lasting])
-
-    def _in_call(self, ours: Called | None, theirs: Called | None) -> Difference | None:
-        if (
-            not ours
-            or not theirs
-            or ours.callee != theirs.callee
-            or len(ours.arguments) != len(theirs.arguments)
-        ):
-            return Difference(
-                "call", Seen(ours.node if ours else None), Seen(theirs.node if theirs else None)
+    def _note(self, src: Run, tgt: Run) -> None:
+        if unmodelled := src.callees.unmodelled or tgt.callees.unmodelled:
+            self._obstacles[unmodelled] += 1
+        else:
+            self.runs += 1
+        if self._loops is None:
+            return
+        function, plan = src.program.graph.fn.function, src.inputs.plan
+        visits = Counter(map(itemgetter(0), src.visits))
+        counts = {code.block: times for code, times in visits.items()}
+        above = function.cfg.immediate_dominators
+        self.trip_counts.add(
+            max(
+                counts.get(each.header, 0) // counts.get(above[each.header], 1)
+                for each in function.cycles
             )
-        if found := _in_lanes("argument", ours.node, ours.arguments, theirs.node, theirs.arguments):
-            return found
-        has_tags = ours.node.instruction and ours.node.instruction.metadata.keys() - {"!dbg"}
-        if self._is_whole and ours.memory and theirs.memory and not has_tags:
-            seen = _seen_by(ours, theirs, _written(ours.memory, theirs.memory))
-            found = _in_memory(ours.memory, theirs.memory, seen)
-        return found._replace(before=theirs.node) if found else None
+        )
+        reached = set(map(itemgetter(0), tgt.visits))
+        if not src.inputs.guests and not reached <= self._reached:
+            self._reached |= reached
+            self._loops.note(plan, src.memory.touches)
+            first = next(
+                (code.block for code, _ in tgt.visits if code.block in self._headers), None
+            )
+            self._first_loops[plan.rounds, plan.shape] = first
+
+    def _is_turned_away(self, plan: Plan) -> bool:
+        """Whether the checks of `tgt` see the overlap, which its first few blocks tell."""
+        wanted = self._first_loops.get((plan.rounds, plan.shape))
+        if wanted is None:
+            return False
+        probe = Run(self.tgt, Inputs(self.src.graph, plan._replace(is_roomy=True), self.hints))
+        entered = wanted
+        with suppress(UBError, InconclusiveError):
+            entered = probe.execute(stops=self._headers) or wanted
+        self.spent += probe.steps
+        return entered is not wanted
+
+    def _long_plans(self, loops: LoopPlans) -> Iterator[Plan]:
+        if not loops.leads or not self.hints.counts:
+            return
+        best = max(loops.leads, key=lambda lead: lead.plan.rounds == loops.full).plan
+        best = best._replace(has_poison=False, is_roomy=False)
+        yield best._replace(rounds=USUAL_ROUNDS, values=Values.DISTINCT)
+        for rounds in self.hints.distant[:2]:
+            is_far = steps_for(self.hints.loops, rounds, to_the_end=False) > _MAX_STEPS // 8
+            for seed, kind in enumerate([Values.DISTINCT, Values.GREATEST, Values.GREATEST]):
+                if not (seed and is_far):
+                    yield best._replace(rounds=rounds, values=kind, seed=seed)
 
 
-def _in_lanes(
-    kind: str, a: Node, ours: list[Value], b: Node, theirs: list[Value]
-) -> Difference | None:
-    for at, (x, y, lane, twin) in enumerate(zip(ours, theirs, a.args, b.args, strict=True)):
-        if lane.type == twin.type and differs(x, y, lane.type):
-            return Difference(kind, Seen(a, lane, x), Seen(b, twin, y), lane.type, at)
-    return None
-
-
-def _seen_by(ours: Called, theirs: Called, written: list[Object]) -> list[tuple[Object, Object]]:
-    """The objects that a callee can read, as each run has them."""
-    reads = ours.node.detail.reads
-    seen = [(each, each) for each in written if reads & Location.OTHER and not each.is_private]
-    for a, b in (
-        zip(ours.arguments, theirs.arguments, strict=True) if reads & Location.ARGMEM else ()
-    ):
-        if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object and b.object:
-            seen += [(a.object, b.object)] if a.offset == b.offset else []
-    return seen
-
-
-def _in_memory(
-    ours: Memory, theirs: Memory, objects: list[tuple[Object, Object]]
-) -> Difference | None:
-    """One that a store of the vector function makes, if there is any."""
-    missing = None
-    for of, twin in objects:
-        cells = [*theirs.written.get(twin, {}).values(), *ours.written.get(of, {}).values()]
-        shapes = dict.fromkeys((each.start, each.size, each.type) for each in cells)
-        for start, size, like in sorted(shapes, key=lambda each: each[:2]):
-            a, b = _seen(ours, of, start, size, like), _seen(theirs, twin, start, size, like)
-            if a.value is NONDETERMINISTIC and b.effect is None:
-                continue  # LLVM drops a store of `undef`, even though the memory may hold poison.
-            if a.value is not None and b.value is not None and differs(a.value, b.value, like):
-                found = Difference("memory", a, b, like, place=Pointer(of, start))
-                if b.effect:
-                    return found
-                missing = missing or found
-    return missing
-
-
-def _written(ours: Memory, theirs: Memory) -> list[Object]:
-    return list(dict.fromkeys([*ours.written, *theirs.written]))
-
-
-def _seen(memory: Memory, of: Object, start: int, size: int, like: Type) -> Seen:
-    cells = memory.cells(of, start, size, like)
-    store = next((each.store for each in cells if each.store), None)
-    return Seen(store, store.args[1] if store else None, memory.value(cells, start, like))
-
-
-def _tags(graph: LaneGraph) -> set[AAMetadata]:
-    reader = AAMetadataReader(graph.fn.scope)
-    return {
-        reader.of(each.instruction) for each in graph.nodes if each.op in (Kind.LOAD, Kind.STORE)
-    }
+def _redefined(src: Scope, functions: list[FunctionFacts]) -> frozenset[str]:
+    """The variables that these name, and that their module defines otherwise than `src` does."""
+    tgt = functions[0].scope
+    names = {canonical(name) for fn in functions for name in _GLOBAL.findall(fn.function.text)}
+    shared = (name for name in names if src.variable(name) and tgt.variable(name))
+    return frozenset(name for name in shared if differing_name(src, tgt, [name]))
 
 
 def _untraced(src: LaneGraph, tgt: LaneGraph) -> frozenset[str]:
-    """The callees for which a made-up behaviour could be one that they cannot have."""
+    """The callees of one side alone: a made-up behaviour could be one that they cannot have."""
     ours, theirs = (
         {
             call.callee_name: node
@@ -238,47 +287,8 @@ def _untraced(src: LaneGraph, tgt: LaneGraph) -> frozenset[str]:
     )
     is_replaced, untraced = bool(theirs.keys() - ours.keys()), set()
     for name, node in (ours | theirs).items():
-        effects = node.detail
-        has_body = src.fn.scope.has_body(name) or tgt.fn.scope.has_body(name)
-        if name in ours and name in theirs:
-            is_open = has_body and not effects.writes
-        else:
-            is_extra = node.type is VOID and ours.keys() <= theirs.keys()
-            is_open = has_body or not effects.writes
-            is_open |= is_replaced and not is_extra
-        if is_open or name in library.FUNCTIONS:
+        is_extra = node.type is VOID and ours.keys() <= theirs.keys()
+        is_open = not node.detail.writes or (is_replaced and not is_extra)
+        if is_open and not (name in ours and name in theirs):
             untraced.add(name)
     return frozenset(untraced)
-
-
-def _hints(src: LaneGraph, tgt: LaneGraph) -> Hints:
-    pending: list[Node] = []
-    for node in src.nodes:
-        if node.op in (Kind.BR, Kind.SWITCH, Kind.ALLOCA, Kind.ASSUME):
-            pending += node.args
-        elif node.op is Kind.GETELEMENTPTR or isinstance(node.op, Shl | RightShift | Division):
-            pending += node.args[1:]
-        elif node.op in (Kind.EXTRACT, Kind.INSERT, Kind.LOAD, Kind.STORE):
-            pending.append(node.args[0])
-    steering = set(pending)
-    while pending:
-        node = pending.pop()
-        fresh = [each for each in node.args if each not in steering and node.op is not Kind.LOAD]
-        steering.update(fresh)
-        pending += fresh
-    leaves = [*src.leaves, *tgt.leaves]
-    constants = {
-        each.detail
-        for each in leaves
-        if each.op is Kind.CONSTANT and isinstance(each.type, IntType)
-    }
-    sizes = {each.detail.size for each in src.nodes if each.op in (Kind.LOAD, Kind.STORE)}
-    offsets: dict[Hashable, list[int]] = {}
-    for node in src.nodes:
-        if (
-            node.op in (Kind.LOAD, Kind.STORE)
-            and node.address
-            and node.address.base.op in (Kind.ARGUMENT, Kind.GLOBAL)
-        ):
-            offsets.setdefault(key_of(node.address.base), []).append(node.address.offset)
-    return Hints(frozenset(steering), sorted(constants), sorted(sizes) or (1,), offsets)

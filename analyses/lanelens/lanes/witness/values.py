@@ -1,8 +1,9 @@
 """The values of a run. A plain `int` is the bits of an integer or a floating-point number."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 from typing import NamedTuple
 
 from lanelens.ir.types import Type
@@ -30,7 +31,7 @@ class KnownFPClass(int):
 
 
 class Rough(KnownFPClass):
-    """A finite number that fast-math lets differ in its last bits."""
+    """A finite number that fast-math, or a maths library, lets differ in its last bits."""
 
     error: float
 
@@ -39,7 +40,7 @@ MARGIN = 16
 """How many times their errors two numbers must be apart to count as different."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Object:
     """An allocation. Offsets count from the first pointer into it, and may be negative."""
 
@@ -50,47 +51,106 @@ class Object:
     can_grow: bool = True
     residue: int = 0
     modulus: int = 1
-    """What the scalar run needs of the address at offset 0, until `address` is chosen."""
+    """What is settled of the address at offset 0."""
     address: int | None = None
     is_local: bool = False
     """It dies when the function returns."""
     is_private: bool = False
     """No call and no other pointer reaches it."""
     is_constant: bool = False
+    is_dead: bool = False
+    """It is outside its lifetime."""
     is_unknown: bool = False
     """Its definition is missing, so that no access to it can be called invalid."""
-    initial: dict[int, dict[int, "Cell"]] = field(default_factory=dict)
-    """The cell at each byte: at first, and after each call that overwrote the object."""
+    initial: dict[int, "Cells"] = field(default_factory=dict)
+    """What it holds at first, and after each call that overwrote it."""
 
 
 class Pointer(NamedTuple):
     object: Object | None
     offset: int
-    via: int | None = None
-    """The `noalias` argument that it is based on."""
+    via: tuple[int, ...] = ()
+    """The parameters that it is based on, numbered through all the calls of a run."""
 
 
 Value = int | Pointer | Special
+NULL = Pointer(None, 0)
+
+
+Touch = tuple[Node, Pointer, int, int, bool, int]
+"""An access: its node and pointer, its first byte and size, whether it writes, and its time."""
 
 
 class Cell(NamedTuple):
-    """A value in memory. Each of its bytes refers to it."""
+    """A value in memory."""
 
     value: Value
     type: Type
     start: int
     size: int
     store: Node | None = None
+    time: int = 0
+    """The visit of a block in which it was stored."""
+
+
+class Cells:
+    """Some bytes of an object. Every `grain`-th has an entry, so an array has one per element."""
+
+    __slots__ = ("entries", "grain")
+
+    def __init__(self) -> None:
+        self.entries: dict[int, Cell] = {}
+        self.grain = 0
+
+    def __iter__(self) -> Iterator[Cell]:
+        """Each cell that is at least partly there, by address."""
+        return iter(dict.fromkeys(self.entries[at] for at in sorted(self.entries)))
+
+    def copy(self) -> "Cells":
+        other = Cells()
+        other.entries, other.grain = dict(self.entries), self.grain
+        return other
+
+    def at(self, byte: int) -> Cell | None:
+        return self.entries.get(byte - byte % self.grain) if self.grain else None
+
+    def put(self, cell: Cell) -> None:
+        start, size, old = cell.start, cell.size, self.grain
+        self.grain = grain = math.gcd(old, start, size)
+        if grain < old:
+            self.entries = {
+                at + step: each
+                for at, each in self.entries.items()
+                for step in range(0, old, grain)
+            }
+        for at in range(start, start + size, grain):
+            self.entries[at] = cell
+
+
+class Fault(Enum):
+    """What is wrong where a run is UB."""
+
+    VALUE = auto()
+    BOUNDS = auto()
+    ALIGNMENT = auto()
+    PROMISE = auto()
+    """An attribute or metadata is untrue."""
 
 
 class UBError(Exception):
-    def __init__(self, node: Node, what: str) -> None:
+    def __init__(self, node: Node, what: str, fault: Fault = Fault.VALUE) -> None:
         super().__init__(what)
-        self.node, self.what = node, what
+        self.node, self.what, self.fault = node, what, fault
 
 
 class InconclusiveError(Exception):
-    """The run went beyond what is modelled, or on for too long."""
+    """The run went beyond what is modelled."""
+
+    why = "it meets a value or an address that LLVM leaves open"
+
+
+class TooLongError(InconclusiveError):
+    pass
 
 
 def require_definite(node: Node, value: Value, what: str) -> None:
@@ -101,7 +161,7 @@ def require_definite(node: Node, value: Value, what: str) -> None:
 
 
 def differs(src: Value, tgt: Value, of: Type) -> bool:
-    """Whether `vector` certainly fails to refine `scalar`."""
+    """Whether `tgt` certainly fails to refine `src`."""
     if src is POISON or src is MAYBE_POISON:
         return False
     if tgt is POISON:
@@ -111,6 +171,8 @@ def differs(src: Value, tgt: Value, of: Type) -> bool:
     if isinstance(src, Pointer) and isinstance(tgt, Pointer):
         are_local = all(each.object and each.object.is_local for each in (src, tgt))
         return not are_local and src[:2] != tgt[:2]  # Each run has allocas of its own.
+    if isinstance(src, Pointer) or isinstance(tgt, Pointer):
+        return False
     format_ = format_of(of)
     is_vague = isinstance(src, KnownFPClass) or isinstance(tgt, KnownFPClass)
     if format_ and is_vague and isinstance(src, int) and isinstance(tgt, int):

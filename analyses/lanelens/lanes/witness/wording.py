@@ -2,17 +2,25 @@
 
 from typing import Any
 
+from lanelens.core.settings import Grant
 from lanelens.ir.instructions import Call
-from lanelens.ir.types import VOID, PointerType
-from lanelens.lanes.graph.formula import Formulas, name_of, short_name
+from lanelens.ir.types import VOID
+from lanelens.lanes.graph.formula import Formulas, name_of
 from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.witness.blame import Blame
-from lanelens.lanes.witness.machine import Run
-from lanelens.lanes.witness.search import Seen, Witness
-from lanelens.lanes.witness.values import POISON, Object, Pointer, shown
+from lanelens.lanes.witness.differences import Seen, Where
+from lanelens.lanes.witness.listing import inputs_of, objects_at_fault, ranked
+from lanelens.lanes.witness.rounds import story
+from lanelens.lanes.witness.search import Witness
+from lanelens.lanes.witness.values import POISON, Fault, shown
 
 _MAX_SHOWN = 12
 _WIDTH = 56
+_GRANTS = {
+    Grant.DEFINED_INPUTS: "no input is poison",
+    Grant.VALUES_ONLY: "buffers are apart, long enough and aligned, and only values count",
+    Grant.REASSOCIATE: "sums and products may be regrouped",
+}
 
 
 def subject_of(node: Node, *, is_whole: bool = False) -> str:
@@ -28,23 +36,71 @@ def subject_of(node: Node, *, is_whole: bool = False) -> str:
     return f"this {noun}" if is_whole or node.lane is None else f"lane {node.lane} of this {noun}"
 
 
-def headline(witness: Witness, origin: Blame, src: str) -> str:
-    """`scalar` is what to call the scalar function."""
+def message(witness: Witness, origin: Blame, src: str, tgt: str) -> str:
+    """One line, and then details. `src` and `tgt` are what to call the two functions."""
+    given = inputs_of(witness)
+    names = ranked(witness, given)
+    listed = [f"{name} = {given[name]}" for name in names[:_MAX_SHOWN]]
+    if len(given) > len(listed):
+        listed.append(f"and {len(given) - len(listed)} more")
+    listed = [*objects_at_fault(witness), *listed]
+    ours, theirs = outcomes(witness)
+    poison = [name for name in names if given[name] == POISON.value]
+    lines = [
+        _proviso(witness, poison) + _headline(witness, origin, src),
+        story(witness, origin, src),
+        _first_wrong(witness, origin),
+        f"witness: {', '.join(listed) or 'any input'}",
+        f"{src} {ours}; {tgt} {theirs}{_distance(witness)}",
+        _way_out(witness.ways_out),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _proviso(witness: Witness, poison: list[str]) -> str:
+    needs = []
+    if witness.inputs.has_poison:
+        needs.append(f"{poison[0] if poison else 'an input'} is poison")
+    for name, host in witness.inputs.guests[:1]:
+        needs.append(f"{name} overlaps {shown(host._replace(offset=0), VOID)}")
+    return f"if {' and '.join(needs)}, " if needs else ""
+
+
+def _distance(witness: Witness) -> str:
+    ulps = witness.difference.ulps
+    return f", {ulps:,} unit{'s' * (ulps != 1)} in the last place away" if ulps else ""
+
+
+def _way_out(grants: tuple[Grant, ...]) -> str:
+    if not grants:
+        return ""
+    flags = " ".join(f"--{each.value}" for each in grants)
+    return (
+        f"no difference was found if {' and '.join(_GRANTS[each] for each in grants)}: "
+        f"to assume that, pass {flags} or add '{directive(grants)}'"
+    )
+
+
+def directive(grants: tuple[Grant, ...]) -> str:
+    return f"; lanelens: assume {', '.join(each.value for each in grants)}"
+
+
+def _headline(witness: Witness, origin: Blame, src: str) -> str:
     difference = witness.difference
     ours, theirs = difference.src, difference.tgt
-    if difference.kind == "call":
+    if difference.kind is Where.CALL:
         made, wanted = (
             _callee(each.effect) if each.effect else "nothing" for each in (theirs, ours)
         )
         return f"{made} is called where {src} calls {wanted}"
-    if difference.kind == "memory":
+    if difference.kind is Where.MEMORY:
         return _of_memory(witness, *_formulas(witness, origin), src)
     assert theirs.effect is not None
-    if difference.kind == "undefined":
-        subject = subject_of(theirs.effect, is_whole="aligned" in difference.what)
+    if difference.kind is Where.UB:
+        subject = subject_of(theirs.effect, is_whole=difference.fault is Fault.ALIGNMENT)
         return f"{subject} {difference.what}; {src} has no such undefined behaviour"
     got, wanted = _formulas(witness, origin)
-    if difference.kind == "argument":
+    if difference.kind is Where.ARGUMENT:
         return f"{_argument(witness)} of {_callee(theirs.effect)} is {got}; {src} passes {wanted}"
     subject = (
         f"lane {difference.position} of the result" if len(theirs.effect.args) > 1 else "the result"
@@ -60,7 +116,7 @@ def _of_memory(witness: Witness, got: str, wanted: str, src: str) -> str:
     assert difference.place is not None
     place = (
         Formulas().address(either.address)
-        if either and either.address
+        if either and either.address and not witness.inputs.hints.loops
         else shown(difference.place, VOID)
     )
     if either is None:
@@ -79,47 +135,40 @@ def _formulas(witness: Witness, origin: Blame) -> tuple[str, str]:
     got, wanted = (Formulas(_WIDTH).of(each.lane) if each.lane else "" for each in (theirs, ours))
     assert difference.type is not None
     if theirs.value is POISON:
-        source = origin.path[-1][1].instruction if origin.path else None
+        if witness.inputs.hints.loops and ours.value is not None:
+            wanted = shown(ours.value, difference.type)
+        source = origin.links[-1][1].node.instruction if origin.links else None
         if origin.cause and source:
             return f"poison, since at {source.name} {origin.cause}", wanted
-        return (
-            "poison" if got == wanted or "poison" in got else f"{got}, which can be poison",
-            wanted,
-        )
-    if got == wanted and theirs.value is not None and ours.value is not None:
-        return f"{got} = {shown(theirs.value, difference.type)}", shown(ours.value, difference.type)
-    return got, wanted
+        is_plain = got == wanted or "poison" in got or witness.inputs.hints.loops
+        return "poison" if is_plain else f"{got}, which can be poison", wanted
+    if theirs.value is None or ours.value is None:
+        return got, wanted
+    values = shown(theirs.value, difference.type), shown(ours.value, difference.type)
+    if witness.inputs.hints.loops:  # A formula would speak of PHIs, which mean another each round.
+        return values
+    return (f"{got} = {values[0]}", values[1]) if got == wanted else (got, wanted)
 
 
-def details(witness: Witness, origin: Blame, src: str, tgt: str) -> list[str]:
-    lines = []
-    wanted, node = origin.path[-1] if origin.path else (None, None)
-    if node and len(origin.path) > 2 and witness.tgt.values.get(node) is not POISON:
-        got, right = Formulas(_WIDTH).of(node), Formulas(_WIDTH).of(wanted) if wanted else ""
-        if got == right and node.op is Kind.LOAD:
-            lines.append(f"{got} is loaded at another point, and memory changes in between")
-        elif not right:
-            lines.append(f"it first goes wrong at {name_of(node) or 'a constant'}, which is {got}")
-        elif got != right and len(origin.path) > 3:
-            lines.append(f"it first goes wrong with {got} in place of {right}")
-    given, relevant = _inputs(witness), _relevant(witness)
-    aliases = {name for name, value in given.items() if value.startswith(("%", "@", "null"))}
-    names = [name for name in given if name in relevant or name in aliases] or list(given)
-    listed = [f"{name} = {given[name]}" for name in names[:_MAX_SHOWN]]
-    if len(given) > len(listed):
-        listed.append(f"and {len(given) - len(listed)} more")
-    listed = [*_objects_at_fault(witness), *listed]
-    ours, theirs = outcomes(witness)
-    return [
-        *lines,
-        f"witness: {', '.join(listed) or 'any input'}",
-        f"{src} {ours}; {tgt} {theirs}",
-    ]
+def _first_wrong(witness: Witness, origin: Blame) -> str:
+    if len(origin.path) < 3 or origin.left_out:
+        return ""
+    wanted, event = origin.links[-1]
+    node = event.node
+    if witness.traces[1].value(event) is POISON:
+        return ""
+    got, right = (Formulas(_WIDTH).of(each.node) if each else "" for each in (event, wanted))
+    if got == right and node.op is Kind.LOAD:
+        return f"{got} is loaded at another point, and memory changes in between"
+    if not right:
+        return f"it first goes wrong at {name_of(node) or 'a constant'}, which is {got}"
+    is_news = got != right and len(origin.path) > 3 and not witness.inputs.hints.loops
+    return f"it first goes wrong with {got} in place of {right}" if is_news else ""
 
 
 def outcomes(witness: Witness) -> tuple[str, str]:
     difference = witness.difference
-    if difference.kind == "undefined":
+    if difference.kind is Where.UB:
         return "is defined", "is undefined"
 
     def outcome(seen: Seen) -> str:
@@ -128,7 +177,7 @@ def outcomes(witness: Witness) -> tuple[str, str]:
         value = shown(seen.value, difference.type)
         if difference.place:
             return f"leaves {value} at {shown(difference.place, difference.type)}"
-        return f"{'returns' if difference.kind == 'result' else 'passes'} {value}"
+        return f"{'returns' if difference.kind is Where.RESULT else 'passes'} {value}"
 
     return outcome(difference.src), outcome(difference.tgt)
 
@@ -140,77 +189,15 @@ def record(witness: Witness) -> dict[str, Any]:
         for each in witness.inputs.objects
         if not each.is_local
     }
-    inputs = _inputs(witness)
     return {
-        "kind": witness.difference.kind,
-        "inputs": inputs,
+        "kind": witness.difference.kind.value,
+        "inputs": inputs_of(witness),
         "objects": objects,
         "scalar": ours,
         "vector": theirs,
+        "ulps": witness.difference.ulps,
+        "vanishes_under": [each.value for each in witness.ways_out],
     }
-
-
-def _inputs(witness: Witness) -> dict[str, str]:
-    """A pointer is listed only if it points into another's object."""
-    given = {}
-    for node, value in (*witness.inputs.arguments.values(), *witness.inputs.results.values()):
-        name, text = name_of(node), shown(value, node.type)
-        if not isinstance(node.type, PointerType):
-            if name and node.type is not VOID and not text.startswith("some"):
-                given[name] = text
-        elif short_name(text) != name:
-            given[f"%{name.lstrip('%')}"] = text
-    for each in witness.inputs.objects:
-        for epoch, cells in each.initial.items():
-            for at, cell in sorted(cells.items()):
-                name, text = _element(each, cell.start, cell.size), shown(cell.value, cell.type)
-                if at == cell.start and not text.startswith("some") and short_name(text) != name:
-                    given[f"{name} after call {epoch}" if epoch else name] = text
-    return given
-
-
-def _element(of: Object, start: int, size: int) -> str:
-    name = short_name(of.name)
-    return f"*({name}{start:+})" if start % size else f"{name}[{start // size}]"
-
-
-def _relevant(witness: Witness) -> set[str]:
-    """The inputs that the two differing lanes are made of."""
-    names = set()
-    difference = witness.difference
-    for run, seen in ((witness.src, difference.src), (witness.tgt, difference.tgt)):
-        pending = [each for each in (seen.lane, seen.effect) if each][:1]
-        reached = set(pending)
-        while pending:
-            node = pending.pop()
-            name = _input_name(run, node)
-            names |= {name, *(f"{name} after call {at + 1}" for at in range(len(run.calls[:8])))}
-            passed = [run.sources[node]] if node in run.sources else []
-            fresh = [each for each in (*node.args, *passed) if each not in reached]
-            reached.update(fresh)
-            pending += fresh
-    return names
-
-
-def _input_name(run: Run, node: Node) -> str:
-    pointer = run.values.get(node.args[0]) if node.op is Kind.LOAD else None
-    if isinstance(pointer, Pointer) and pointer.object:
-        return _element(pointer.object, pointer.offset + node.detail.offset, node.detail.size)
-    return name_of(node)
-
-
-def _objects_at_fault(witness: Witness) -> list[str]:
-    node, what = witness.difference.tgt.effect, witness.difference.what
-    pointer = witness.tgt.values.get(node.args[0]) if node and node.address else None
-    if not isinstance(pointer, Pointer) or (of := pointer.object) is None:
-        return []
-    if "aligned" in what and of.address is not None:
-        return [f"{of.name} at address {of.address:#x}"]
-    if "dereferenceable" in what:
-        return [
-            f"{of.high - of.low} bytes allocated at {shown(Pointer(of, of.low), PointerType())}"
-        ]
-    return []
 
 
 def _callee(node: Node) -> str:

@@ -1,0 +1,89 @@
+"""The way in: looks for a witness, quickly and then thoroughly, and picks the most telling one."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from lanelens.core.settings import Grant, with_implied
+from lanelens.lanes.graph.nodes import Kind, LaneGraph
+from lanelens.lanes.options import Budget, Options
+from lanelens.lanes.proof.results import Given
+from lanelens.lanes.witness.search import Search, Witness
+from lanelens.lanes.witness.values import Fault
+
+_QUICK_STEPS = 3000
+_THOROUGH_STEPS = 60_000
+_STEPS_WITH_LOOPS = 300_000
+_STEPS_UNDER_A_GRANT = 20_000
+
+
+class Refuter:
+    def __init__(self, src: LaneGraph, tgt: LaneGraph, options: Options, budget: Budget) -> None:
+        self._search, self._budget = Search(src, tgt, options), budget
+        self._size = len(src.nodes) + len(tgt.nodes)
+
+    def quick(self) -> Witness | None:
+        """A few trials, which fit between two keystrokes."""
+        return self._best(self._search.find(max(_QUICK_STEPS, 4 * self._size)))
+
+    def brief(self) -> Witness | None:
+        """For a pair that is much like one that was searched thoroughly."""
+        self._budget.spend(_THOROUGH_STEPS)
+        return self._best(self._search.find(max(_THOROUGH_STEPS, 12 * self._size)))
+
+    def thorough(self, suggestions: Iterable[Given] = ()) -> Witness | None:
+        search = self._search
+        if witness := next(filter(None, map(search.confirm, suggestions)), None):
+            return self._best(witness)
+        steps = _STEPS_WITH_LOOPS if search.hints.loops else _THOROUGH_STEPS
+        self._budget.spend(steps)
+        return self._best(search.find_thoroughly(max(steps, 24 * self._size)))
+
+    def account(self) -> str:
+        """What a search that found nothing has shown."""
+        search = self._search
+        if search.unchecked:
+            return f"no run counts as a witness, since '{search.unchecked}' is not modelled"
+        if not search.runs:
+            return f"no run could be compared, since {search.obstacle}"
+        said = f"no difference in {search.runs:,} run{'s' * (search.runs > 1)}"
+        low, high = min(search.trip_counts, default=0), max(search.trip_counts, default=0)
+        if not high:
+            return said
+        counts = f"trip count {high:,}" if low == high else f"trip counts {low:,} to {high:,}"
+        return f"{said}, {counts}"
+
+    def _best(self, witness: Witness | None) -> Witness | None:
+        """One that no grant would excuse, if there is any. Else it names the grants."""
+        if witness is None:
+            return None
+        search = wider = self._search
+        excuses: list[Grant] = []
+        while (excuse := _excuse(witness)) and excuse not in search.options.grants:
+            excuses.append(excuse)
+            grants = with_implied([*search.options.grants, excuse])
+            wider = search.granting(replace(search.options, grants=grants))
+            other = wider.trial(witness.inputs.plan, witness.inputs.given)
+            other = other or wider.find(
+                max(_STEPS_UNDER_A_GRANT, 12 * self._size, 4 * witness.src.steps)
+            )
+            if other is None:
+                if Grant.VALUES_ONLY in excuses and Grant.DEFINED_INPUTS in excuses:
+                    excuses.remove(Grant.DEFINED_INPUTS)
+                small = search.shrunk(witness)
+                return replace(small, ways_out=tuple(excuses) if wider.runs else ())
+            search, witness = wider, other
+        return search.shrunk(witness)
+
+
+def _excuse(witness: Witness) -> Grant | None:
+    """The grant that rules this witness out, or may."""
+    difference, inputs = witness.difference, witness.inputs
+    if inputs.has_poison:
+        return Grant.DEFINED_INPUTS
+    is_read = difference.tgt.effect is not None and difference.tgt.effect.op is not Kind.STORE
+    if inputs.guests or difference.fault in (Fault.ALIGNMENT, Fault.PROMISE):
+        return Grant.VALUES_ONLY
+    if difference.fault is Fault.BOUNDS and is_read:
+        return Grant.VALUES_ONLY
+    is_rounding = difference.ulps is not None and not witness.src.program.mode.rounds_freely
+    return Grant.REASSOCIATE if is_rounding else None
