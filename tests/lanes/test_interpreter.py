@@ -15,7 +15,7 @@ from lanelens.lanes.witness.inputs import Inputs
 from lanelens.lanes.witness.machine import STEPS, Run
 from lanelens.lanes.witness.plans import Plan, Values
 from lanelens.lanes.witness.program import Program
-from lanelens.lanes.witness.values import InconclusiveError, KnownFPClass, UBError
+from lanelens.lanes.witness.values import InconclusiveError, KnownFPClass, Rough, UBError
 from lanelens.semantics.formats import format_of
 from support.programs import run
 
@@ -189,7 +189,10 @@ def test_every_lane_that_is_not_poison_agrees_with_compiled_code():
         )
         for cell in cells:
             actual = int.from_bytes(memory[cell.start : cell.start + cell.size], "little")
-            if isinstance(cell.value, KnownFPClass):
+            if isinstance(cell.value, Rough):
+                got, wanted = map(format_of(cell.type).decode, (actual, cell.value))
+                assert abs(got - wanted) <= 2 * cell.value.error, (cell, text)
+            elif isinstance(cell.value, KnownFPClass):
                 assert format_of(cell.type).is_nan(actual), (cell, text)
             elif isinstance(cell.value, int):
                 assert actual == cell.value, (cell, text)

@@ -74,6 +74,7 @@ _STRINGS = {
         prefer-vector-width stack-protector-buffer-size ssp-buffer-size ssp-buffers-size
         no-trapping-math disable-tail-calls use-soft-float no-frame-pointer-elim
         no-frame-pointer-elim-non-leaf no-realign-stack stackrealign relocation-model probe-stack
+        realign-stack
         stack-probe-size no-jump-tables no-inline-line-tables profile-sample-accurate
         use-sample-profile loader-replaceable marked_for_windows_hot_patching
         allow_direct_access_in_hot_patch_function vector-function-abi-variant alloc-family

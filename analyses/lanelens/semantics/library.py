@@ -32,11 +32,32 @@ FUNCTIONS = frozenset(
     + [f"@{name}" for name in _OTHERS.split()]
 )
 """None of them calls back into the program, as `qsort` does."""
+_ALSO_KNOWN = frozenset(
+    """
+    _IO_getc _IO_putc _Exit access atexit chmod chown clearerr closedir ctermid execl execle execlp
+    execv execvP execve execvp execvpe fdopen feof ferror fgetc fgetpos fgets fileno fiprintf
+    flockfile fls flsl flsll fmaximum_num fmaximum_numf fmaximum_numl fminimum_num fminimum_numf
+    fminimum_numl fork fseek fseeko fsetpos fstat fstatvfs ftell ftello ftrylockfile funlockfile
+    getitimer getlogin_r getpwnam gets htonl htons iprintf lchown lstat memset_pattern4
+    memset_pattern8 memset_pattern16 mkdir mktime ntohl ntohs open opendir pclose popen pread
+    pvalloc pwrite qsort read readlink reallocarray reallocf realpath remove rename rewind rmdir
+    setbuf setitimer setvbuf siprintf stat statvfs strcoll strlcat strlcpy strtok strtok_r strtold
+    strxfrm system times tmpfile uname ungetc unlink unsetenv utime utimes valloc vfscanf vscanf
+    vsscanf write
+    """.split()  # noqa: SIM905
+)
+_RESERVED = ("@__", "@_Zn", "@_Zd", "@_ZGV", '@"??', "@vec_")
 _INTRINSICS = {
     f"@{name}{suffix}": "llvm." + {"fmin": "minnum", "fmax": "maxnum"}.get(name, name)
     for name in _AS_INTRINSIC.split()
     for suffix in _SUFFIXES
 }
+
+
+def may_be_known(name: str) -> bool:
+    """Whether LLVM may know what the function does, as its `TargetLibraryInfo` lists it."""
+    plain = name.removesuffix("_unlocked").removesuffix("64")
+    return plain in FUNCTIONS or plain[1:] in _ALSO_KNOWN or name.startswith(_RESERVED)
 
 
 def operation_of(name: str) -> type[Operation] | None:

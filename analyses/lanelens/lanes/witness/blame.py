@@ -202,6 +202,11 @@ class _Walk:
         missing, extra = sums.unmatched(src, wanted, tgt, got, kind)
         if not extra:
             return self._lost(missing[0].event, got) if missing else []
+        for step in extra[0].way():
+            user, node = step.user and step.user.event, step.event.node
+            if user and user.node.op is Kind.PHI and node.lane not in (None, user.node.lane):
+                for crossing in _chain(tgt.graph, user.node, node):
+                    return Blame(crossing, self._links)
         flipped = {sums.key(src, each.event) for each in missing}
         if all(sums.key(tgt, each.event) in flipped for each in extra):
             way = extra[0].way()

@@ -4,17 +4,17 @@ One that the module defines is run, and so are the maths functions of the C libr
 only declared does something that its attributes, and those of the function around it, allow.
 """
 
-import math
 import re
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanelens.core.facts import FunctionFacts
-from lanelens.ir.instructions import Call
+from lanelens.ir.instructions import Call, MemoryAccess
 from lanelens.ir.keywords import BINARY
 from lanelens.ir.types import VOID, FloatType, IntType
 from lanelens.lanes.graph.alias import is_allocation
 from lanelens.lanes.graph.nodes import Node
+from lanelens.lanes.witness.builtins import MAX_COPIED, assume, intrinsic, ordered_access
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
     MAYBE_POISON,
@@ -36,25 +36,12 @@ from lanelens.semantics.integers import Division
 if TYPE_CHECKING:
     from lanelens.lanes.witness.machine import Run
 
-_INERT = frozenset(
-    f"llvm.{name}"
-    for name in (
-        "sideeffect",
-        "pseudoprobe",
-        "experimental.noalias.scope.decl",
-        "donothing",
-        "prefetch",
-    )
-)
-_LIFETIME = {"llvm.lifetime.start": False, "llvm.lifetime.end": True}
-_BYTEWISE = frozenset(["llvm.memcpy", "llvm.memmove", "llvm.memset"])
 _NOT_IMITATED = frozenset(
     ["noreturn", "allockind", "allocsize", "allocptr", "allocalign", "dead_on_return"]
 )
 _COPIED = frozenset(["byval", "inalloca", "preallocated", "naked"])
 _REPLACEABLE = ("weak", "linkonce", "extern_weak")
 _RANGES = re.compile(r"(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})")
-_MAX_COPIED = 4096
 _MAX_BODIES = 32
 
 
@@ -124,7 +111,8 @@ class Callees:
             if "why" not in vars(error):
                 error.why = _not_run(node)
             raise
-        if value is MAYBE_POISON and node.type is not VOID and node not in self._results:
+        is_open = value is MAYBE_POISON and node.type is not VOID
+        if is_open and node not in self._results:
             self.unmodelled = self.unmodelled or _not_run(node)
         return value
 
@@ -132,20 +120,26 @@ class Callees:
         call = node.instruction
         self._results.pop(node, None)
         self._site = self._site if run.depth else node
+        if isinstance(call, MemoryAccess):
+            return ordered_access(run, node, call, operands)
         if not isinstance(call, Call):
             kind = of_opcode(call.opcode) if call and call.opcode in BINARY else None
             if not node.detail.is_pure or (kind and issubclass(kind, Division)):
                 raise InconclusiveError
             return MAYBE_POISON
         model = call_model(run.program.graph.fn, call)
-        if call.bundles or any(of_attribute(e.name).spoils_witness for e in model.behaviour):
+        if any(of_attribute(each.name).spoils_witness for each in model.behaviour):
+            raise InconclusiveError
+        if model.intrinsic == "llvm.assume":
+            return assume(self._memory, node, call, operands)
+        is_on_stack = any(isinstance(e, Pointer) and e.object in run.allocas for e in operands)
+        if call.bundles or ("tail" in call.flags and is_on_stack):
             raise InconclusiveError
         if model.name.startswith("@llvm."):
-            return self._intrinsic(node, model, operands)
+            return intrinsic(run, node, model, operands)
         if model.has_body:
             return self._defined(run, node, model, operands)
-        is_known = model.name in library.FUNCTIONS or model.name.startswith("@__")
-        if is_known or model.name in run.program.untraced:
+        if library.may_be_known(model.name) or model.name in run.program.untraced:
             return self._untraced(run, node, model, operands)
         return self._declared(run, node, model, operands)
 
@@ -154,31 +148,6 @@ class Callees:
         if isinstance(made, list):
             return made[node.lane or 0]
         return MAYBE_POISON if made is None else self._made_up((made, node.lane), node, False)
-
-    def _intrinsic(self, node: Node, model: CallModel, operands: list[Value]) -> Value:
-        name = model.intrinsic
-        if name in _BYTEWISE and len(operands) == 4:
-            to, source, size, is_volatile = operands
-            is_set = name == "llvm.memset"
-            if not isinstance(size, int) or size > _MAX_COPIED or is_volatile:
-                raise InconclusiveError
-            if is_set == isinstance(source, Pointer):
-                raise InconclusiveError
-            if name == "llvm.memcpy" and 0 < _distance(to, source) < size:
-                raise InconclusiveError
-            if size:
-                self._memory.copy_bytes(node, to, source, size)
-        elif name in _LIFETIME:
-            pointer = operands[-1]
-            of = pointer.object if isinstance(pointer, Pointer) and not pointer.offset else None
-            if of is None or of.can_grow or not of.is_local:
-                raise InconclusiveError
-            of.is_dead = _LIFETIME[name]
-            self._memory.written.pop(of, None)
-            self._memory.epochs.pop(of, None)
-        elif not (node.detail.is_pure or name in _INERT):
-            raise InconclusiveError
-        return MAYBE_POISON
 
     def _defined(self, run: "Run", node: Node, model: CallModel, operands: list[Value]) -> Value:
         said = {each.name for header in (model.site, model.callee) for each in header.annotations()}
@@ -216,8 +185,9 @@ class Callees:
         reads &= may_read | Location.ARGMEM
         writes &= may_write | Location.ARGMEM
         pointers = [each for each in operands if isinstance(each, Pointer) and each.object]
-        if "tail" in call.flags and any(e.object and e.object.is_local for e in pointers):
-            raise InconclusiveError
+        for at, pointer in zip(places, operands, strict=True):
+            for copied in (e.type for e in model.of_parameter(at) if "byval" in e and e.type):
+                self._memory.touch(node, pointer, 0, graph.layout.alloc_size(copied) or 0, 1, False)
         if "initializes" in said:
             self._initialize(node, model, places, operands)
         state: Hashable = tuple(
@@ -259,7 +229,7 @@ class Callees:
         for at, pointer in zip(places, operands, strict=True):
             for said in model.of_parameter(at):
                 for span in initialized(said.get("initializes") or ""):
-                    if len(span) > _MAX_COPIED:
+                    if len(span) > MAX_COPIED:
                         raise InconclusiveError
                     of, start = self._memory.touch(node, pointer, span.start, len(span), 1, True)
                     cell = Cell(MAYBE_POISON, IntType(8 * len(span)), start, len(span))
@@ -298,12 +268,6 @@ class Callees:
             else:
                 results[key] = node, self._inputs.fresh(node.type, node, name)
         return results[key][1]
-
-
-def _distance(a: Value, b: Value) -> float:
-    if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object is b.object:
-        return abs(a.offset - b.offset)
-    return math.inf
 
 
 def _not_run(node: Node) -> str:

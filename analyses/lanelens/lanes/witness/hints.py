@@ -12,7 +12,7 @@ from lanelens.semantics.float_intrinsics import FloatExtreme
 from lanelens.semantics.floats import FCmp
 from lanelens.semantics.folding import fold
 from lanelens.semantics.integer_intrinsics import Extreme
-from lanelens.semantics.integers import Add, Division, ICmp, RightShift, Shl, Sub
+from lanelens.semantics.integers import Add, And, Division, ICmp, RightShift, Shl, Sub
 from lanelens.semantics.operations import Operation, signed
 
 MAX_ROUNDS = 1 << 17
@@ -178,7 +178,8 @@ def _add_loops(hints: Hints, src: LaneGraph, addresses: list[Node], branches: li
         for test in _exit_tests(src, cycle):
             deciding = _slice([test])
             sources = [each for each in deciding if each.op in _SOURCES]
-            numbers = [n for each in deciding if (n := _number(each)) is not None]
+            masks = {each.args[1] for each in deciding if isinstance(each.op, And)}
+            numbers = [n for e in deciding if e not in masks and (n := _number(e)) is not None]
             numbers += [
                 n.address.offset
                 for n in deciding

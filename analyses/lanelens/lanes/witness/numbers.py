@@ -108,6 +108,8 @@ class Numbers:
             return whole
         if kind is Values.SMALL:
             return _SMALL[int(source.random() * len(_SMALL))]
+        if kind is Values.TINY:
+            return source.choice([0, 0, 1, -1])
         sign = 1 << (bits - 1)
         if kind is Values.GREATEST:
             return (-1, 0, sign - 1)[self._made % 2 if self._plan.seed % 2 else 0]
@@ -127,6 +129,9 @@ class Numbers:
             return format_.encode(whole / 2 if kind is Values.MODEST else float(whole))
         if kind is Values.SMALL:
             return format_.encode(source.choice(_SMALL_FLOATS))
+        if kind is Values.TINY:
+            number = source.choice([0.0, 1.0, -1.0, -1.0, 2.0, 0.5, None])
+            return format_.nan if number is None else format_.encode(number)
         if kind is not Values.EDGES:
             return format_.encode(source.uniform(-1, 1) * 2.0 ** source.randint(-3, 12))
         special = [0, 0, 1, format_.infinity, format_.infinity - 1, format_.nan]

@@ -17,6 +17,8 @@ class Values(Enum):
     DISTINCT = auto()
     """Small and readable, with differences that seldom repeat."""
     SMALL = auto()
+    TINY = auto()
+    """So few that several conditions hold at once."""
     EDGES = auto()
     RANDOM = auto()
     MIXED = auto()
@@ -62,11 +64,12 @@ class Plan(NamedTuple):
 _STRAIGHT = (
     *(Values.EDGES, Values.MIXED, Values.RANDOM, Values.SMALL, Values.EDGES, Values.MIXED),
     *(Values.DISTINCT, Values.EDGES, Values.COMPARED, Values.MIXED, Values.EDGES, Values.RANDOM),
-    Values.SPARSE,
+    *(Values.SPARSE, Values.TINY, Values.TINY, Values.SMALL, Values.TINY),
 )
 _IN_LOOPS = (
     *(Values.COMPARED, Values.MODEST, Values.SPARSE, Values.RISING, Values.RANDOM, Values.SMALL),
     *(Values.SPARSE, Values.COMPARED, Values.EDGES, Values.DISTINCT, Values.MIXED),
+    *(Values.TINY, Values.SPARSE),
 )
 
 

@@ -11,7 +11,7 @@ from lanelens.lanes.witness.search import Search, Witness
 from lanelens.lanes.witness.values import Fault
 
 _QUICK_STEPS = 3000
-_THOROUGH_STEPS = 60_000
+_THOROUGH_STEPS = 100_000
 _STEPS_WITH_LOOPS = 300_000
 _STEPS_UNDER_A_GRANT = 20_000
 
