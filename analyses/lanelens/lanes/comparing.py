@@ -9,6 +9,7 @@ from lanelens.core.rules import rule
 from lanelens.ir.span import Span
 from lanelens.lanes.graph.nodes import Kind, Op
 from lanelens.lanes.verdict import EQUIVALENT, MISMATCH, UNKNOWN, Verdict, verdicts
+from lanelens.lanes.witness.differences import Where
 from lanelens.lanes.witness.wording import directive
 
 _EFFECTS: dict[Op, str] = {Kind.STORE: "stored", Kind.RET: "returned", Kind.CALL: "passed"}
@@ -123,9 +124,10 @@ def _notes(fn: FunctionFacts, verdict: Verdict) -> Iterator[Note]:
     if verdict.path:
         effect, origin = verdict.path[0][1], verdict.path[-1][1]
         if effect.instruction and effect.instruction is not verdict.at:
+            said = f"the wrong value is {_EFFECTS.get(effect.op, 'used')} here"
+            is_ub = witness and witness.difference.kind is Where.UB
             yield fn.note(
-                pair.place(effect.instruction.span),
-                f"the wrong value is {_EFFECTS.get(effect.op, 'used')} here",
+                pair.place(effect.instruction.span), "it is undefined here" if is_ub else said
             )
         elif origin.instruction and origin.instruction is not verdict.at and verdict.witness:
             yield fn.note(pair.place(origin.instruction.span), "the value comes from here")

@@ -4,19 +4,19 @@ Both runs are walked back side by side, into the operands that differ on the wit
 shapes part, the walk goes on alone into operands that `src` never computes.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Hashable, Iterable
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from lanelens.ir.instructions import Instruction
 from lanelens.ir.types import IntType
-from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
+from lanelens.lanes.graph.nodes import ACCESSES, Kind, LaneGraph, Node
 from lanelens.lanes.witness import control, sums
 from lanelens.lanes.witness.differences import Where
 from lanelens.lanes.witness.search import Witness
 from lanelens.lanes.witness.trace import MAX_EVENTS, Event
-from lanelens.lanes.witness.values import POISON, Pointer, Value, differs
+from lanelens.lanes.witness.values import POISON, Fault, Pointer, Value, differs
 from lanelens.semantics.integers import Division
 from lanelens.semantics.operations import Operation
 
@@ -25,6 +25,7 @@ Step = tuple[Node | None, Node]
 Link = tuple[Event | None, Event]
 
 _INPUTS = (Kind.GETELEMENTPTR, Kind.CALL, Kind.OPAQUE, Kind.RESULT, Kind.LOAD)
+_MAX_CROSSINGS = 16
 
 
 class Blame(NamedTuple):
@@ -64,7 +65,7 @@ class _Walk:
         self._links: list[Link] = []
 
     def blame(self) -> Blame:
-        difference, tgt, links = self._difference, self._tgt, self._links
+        difference, src, tgt, links = self._difference, self._src, self._tgt, self._links
         ours, theirs = difference.src, difference.tgt
         twin = Event(ours.effect, ours.time) if ours.effect else None
         if theirs.effect is None:
@@ -75,13 +76,37 @@ class _Walk:
             operands = tgt.operands(effect)[isinstance(effect.node.op, Division) :][:1]
             poison = [each for each in operands if tgt.value(each) is POISON]
             cause = self._from((None, poison[0])).cause if poison else ""
+            if effect.node.op in ACCESSES and (poison or difference.fault is Fault.BOUNDS):
+                origin = links[-1][1].node
+                is_first = poison and not self._is_past_the_end(effect)
+                culprit = origin if is_first else control.overrunning(src, tgt, effect).node
+                return Blame(culprit.instruction or effect.node.instruction, links, cause)
             return Blame(effect.node.instruction, links, cause)
         if theirs.lane is None:
             return Blame(effect.node.instruction, links)
-        if ours.lane is None and theirs.value is not POISON:  # The store itself is one too many.
-            return Blame(control.mask_of(tgt, effect), links)
+        if ours.lane is None and (theirs.value is not POISON or tgt.cycle(effect.time)):
+            return Blame(control.overrunning(src, tgt, effect).node.instruction, links)
         wanted = self._src.at(ours.lane, ours.time) if ours.lane else None
+        if wanted and (unread := self._unread(wanted)):
+            found = self._left_out(unread)
+            if found.instruction and found.instruction.opcode in ("br", "icmp"):
+                return found
         return self._from((wanted, tgt.at(theirs.lane, theirs.time)))
+
+    def _is_past_the_end(self, access: Event) -> bool:
+        """Whether its round is one too many, as far as the first lanes tell."""
+        return bool(self._tgt.round(access.time)) or access.node.mask is None
+
+    def _unread(self, value: Event) -> Event | None:
+        """A load in a loop that the value rests on, of a place that `tgt` never reads."""
+        src, touches = self._src, self._tgt.run.memory.touches
+        read = {(e[1].object, at) for e in touches if not e[4] for at in range(e[2], e[2] + e[3])}
+        for event in src.cone([value]):
+            if event.node.op is Kind.LOAD and src.cycle(event.time) and not src.source(event):
+                place = src.place(event)
+                if place and place[:2] not in read:
+                    return event
+        return None
 
     def _from(self, first: Link) -> Blame:
         links, tgt = self._links, self._tgt
@@ -109,7 +134,11 @@ class _Walk:
         place, op = self._src.place(access), access.node.op
         assert isinstance(op, Kind)
         if place and (lane := control.switched_off(self._tgt, op, place)):
-            return Blame(control.mask_of(self._tgt, lane), self._links, left_out=access)
+            return Blame(
+                control.mask_of(self._src, self._tgt, lane).node.instruction,
+                self._links,
+                left_out=access,
+            )
         is_looping = self._src.cycle(access.time) is not None
         culprit = control.skipping(self._src, access, self._tgt) if is_looping else None
         return Blame(culprit and culprit.node.instruction, self._links, left_out=access)
@@ -129,6 +158,9 @@ class _Walk:
             sources = filter(None, [tgt.chosen(theirs), *tgt.operands(theirs)])
             return _alone(each for each in sources if tgt.value(each) is POISON)
         if passed := tgt.source(theirs):
+            is_new = node.op is Kind.LOAD and ours and not src.source(ours)
+            if is_new and (phi := self._repeated(passed, theirs)):
+                return Blame(phi.node.instruction, self._links)
             return [(ours, passed)]
         ours = ours and src.settled(ours)
         if node.op is Kind.SELECT and ours:
@@ -148,6 +180,12 @@ class _Walk:
         foreign = filter(self._is_foreign, operands if not ours or ours.node.args else [])
         return _alone(foreign)
 
+    def _repeated(self, first: Event, second: Event) -> Event | None:
+        """Where the loop of the second resumed, if it does again what another loop did."""
+        cycles = self._tgt.cycle(first.time), self._tgt.cycle(second.time)
+        is_later = all(cycles) and cycles[0] is not cycles[1]
+        return control.resumed(self._tgt, second) if is_later else None
+
     def _choice(self, ours: Event, theirs: Event) -> list[Link]:
         """A `select` that had the right value at hand went by a wrong condition."""
         src, tgt = self._src, self._tgt
@@ -159,18 +197,7 @@ class _Walk:
                 return wrong
         if taken and wanted not in map(tgt.value, arms):
             return [(ours, taken)]
-        twin = src.operands(ours)[0] if ours.node.op is Kind.SELECT else None
-        if condition.node.instruction is None or (twin and self._agree(twin, condition)):
-            return []
-        return [(None, condition)]
-
-    def _agree(self, ours: Event, theirs: Event) -> bool:
-        is_same = self._src.value(ours) == self._tgt.value(theirs)
-        return (
-            is_same
-            and _are_alike(ours.node, theirs.node)
-            and not self._wrong_operands(ours, theirs)
-        )
+        return _alone(filter(None, [control.faulty_test(src, tgt, condition)]))
 
     @cached_property
     def _computed(self) -> set[Value]:
@@ -200,9 +227,15 @@ class _Walk:
         if max(len(wanted), len(got)) <= 2 and theirs.node.op is not Kind.REDUCE:
             return []
         missing, extra = sums.unmatched(src, wanted, tgt, got, kind)
+        if found := self._counted_twice(got, extra):
+            return found
         if not extra:
-            return self._lost(missing[0].event, got) if missing else []
-        for step in extra[0].way():
+            return (
+                self._lost(missing[-1 if not missing[0].event.time else 0].event, got)
+                if missing
+                else []
+            )
+        for step in extra[0].way()[-_MAX_CROSSINGS:]:
             user, node = step.user and step.user.event, step.event.node
             if user and user.node.op is Kind.PHI and node.lane not in (None, user.node.lane):
                 for crossing in _chain(tgt.graph, user.node, node):
@@ -216,12 +249,40 @@ class _Walk:
             return Blame(way[-1].event.node.instruction, self._links)
         computed = [each for each in extra if each.event.node.instruction]
         stepped = [e for e in extra if e.user and e.user.event.node.op is not Kind.PHI]
+        stepped.sort(
+            key=lambda e: (
+                not any(
+                    tgt.cycle(u.event.time) and u.event.node.op is Kind.PHI for u in e.way()[-3:-2]
+                )
+            )
+        )
         term = (computed or stepped or extra[::-1])[0]
         twins = [e.event for e in missing if bool(e.event.node.instruction) == bool(computed)]
         links: list[Link] = [(None, each.event) for each in term.way()[1:-1]]
         if term.event == theirs:
             return []
+        for at, (_, event) in enumerate(links if not twins else ()):
+            if event.node.op is Kind.SELECT:
+                test = control.faulty_test(src, tgt, tgt.operands(event)[0])
+                if test and event.time == links[-1][1].time:
+                    return [*links[: at + 1], (None, test)]
         return [*links, (twins[0] if twins else None, term.event)]
+
+    def _counted_twice(self, got: list[sums.Term], extra: list[sums.Term]) -> Blame | None:
+        tgt, first = self._tgt, dict[Hashable, sums.Term]()
+        for term in got:
+            event = term.event
+            other = first.setdefault(sums.key(tgt, event), term)
+            if other is term or not (loads := sums.loads_of(tgt, event)):
+                continue
+            if other.event == event:
+                shared = [a.event for a, b in zip(term.way(), other.way(), strict=False) if a is b]
+                self._links += [(None, each) for each in shared[1:]]
+                return Blame(shared[-1].node.instruction, self._links)
+            if extra and (phi := self._repeated(other.event, loads[0])):
+                self._links += [(None, each.event) for each in term.way()[1:]]
+                return Blame(phi.node.instruction, self._links)
+        return None
 
     def _lost(self, term: Event, got: list[sums.Term]) -> Blame:
         """A term of `src` that the sum of `tgt` lacks. It was dropped, or never computed."""

@@ -43,6 +43,7 @@ _COPIED = frozenset(["byval", "inalloca", "preallocated", "naked"])
 _REPLACEABLE = ("weak", "linkonce", "extern_weak")
 _RANGES = re.compile(r"(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})")
 _MAX_BODIES = 32
+_EFFORT = 30
 
 
 class Called(NamedTuple):
@@ -105,6 +106,7 @@ class Callees:
         return alloca.instruction in run.program.graph.fn.derive(_started_later)
 
     def call(self, run: "Run", node: Node, operands: list[Value]) -> Value:
+        run.effort += _EFFORT
         try:
             value = self._call(run, node, operands)
         except InconclusiveError as error:
@@ -139,7 +141,8 @@ class Callees:
             return intrinsic(run, node, model, operands)
         if model.has_body:
             return self._defined(run, node, model, operands)
-        if library.may_be_known(model.name) or model.name in run.program.untraced:
+        is_known = library.may_be_known(model.name) or model.has('"vector-function-abi-variant"')
+        if is_known or model.name in run.program.untraced:
             return self._untraced(run, node, model, operands)
         return self._declared(run, node, model, operands)
 

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 
-from lanelens.ir.instructions import Block, Instruction
-from lanelens.ir.types import PointerType
-from lanelens.lanes.graph.nodes import ACCESSES, Kind, Node
+from lanelens.ir.instructions import Block
+from lanelens.ir.types import I1, PointerType
+from lanelens.lanes.graph.nodes import ACCESSES, Kind, Node, Op
+from lanelens.lanes.witness.hints import exit_tests, slice_of, steps_of
 from lanelens.lanes.witness.trace import Event, Trace
 from lanelens.lanes.witness.values import Pointer
+from lanelens.semantics.floats import FCmp
+from lanelens.semantics.integers import ICmp, URem
+
+_MAX_TESTS = 64
 
 
 def switched_off(trace: Trace, op: Kind, place: Pointer) -> Event | None:
@@ -18,10 +23,52 @@ def switched_off(trace: Trace, op: Kind, place: Pointer) -> Event | None:
     return None
 
 
-def mask_of(trace: Trace, access: Event) -> Instruction | None:
-    """What computed its mask, or else the access itself."""
-    bit = trace.settled(trace.operands(access)[-1]) if access.node.mask else access
-    return bit.node.instruction or access.node.instruction
+def faulty_test(src: Trace, tgt: Trace, condition: Event) -> Event | None:
+    """A comparison in the condition that `src` never makes on those values."""
+    pending = [condition]
+    for event in pending:
+        node = event.node
+        if isinstance(node.op, ICmp | FCmp):
+            if not src.has_made(node.op, tuple(map(tgt.value, tgt.operands(event)))):
+                return event
+        elif node.type == I1 and len(pending) < _MAX_TESTS:
+            pending += tgt.operands(event)
+    return None
+
+
+def mask_of(src: Trace, tgt: Trace, access: Event) -> Event:
+    """What made its mask wrong, or else the access itself."""
+    if access.node.mask is None:
+        return access
+    bit = tgt.settled(tgt.operands(access)[-1])
+    return faulty_test(src, tgt, bit) or (bit if bit.node.instruction else access)
+
+
+def overrunning(src: Trace, tgt: Trace, access: Event) -> Event:
+    """Why `tgt` made an access in a round that `src` does not have."""
+    cycle = tgt.cycle(access.time)
+    if cycle is None or access.node.mask:
+        return mask_of(src, tgt, access)
+    step, rounds = steps_of(tgt.graph).get(cycle), tgt.round(access.time)
+    tests = exit_tests(tgt.graph, cycle)
+    for node in slice_of(tests):
+        if isinstance(node.op, URem) and tgt.value(tgt.at(node.args[1], access.time)) != step:
+            return tgt.at(node, access.time)
+    if access.node.lane is None or not src.cycles.top_level:
+        return access
+    if rounds:
+        return access if access.node.lane or tests[1:] else tgt.at(tests[0], access.time)
+    for branch, _ in _branches(tgt, range(access.time - 1, 0, -1)):
+        test = _test(tgt, branch)
+        if isinstance(test.node.op, ICmp) and _is_a_minimum(tgt, test, step or 0):
+            return test
+    return access
+
+
+def _is_a_minimum(trace: Trace, test: Event, step: int) -> bool:
+    """Whether it let a count into the loop that is less than one round."""
+    values = map(trace.value, trace.operands(test))
+    return all(isinstance(each, int) and 0 < each < step for each in values)
 
 
 def skipping(src: Trace, access: Event, tgt: Trace) -> Event | None:
@@ -41,10 +88,13 @@ def skipping(src: Trace, access: Event, tgt: Trace) -> Event | None:
             before = twin
         elif twin and event.time > access.time:
             after = after or twin
+    times = range(before.time if before else 1, after.time if after else len(tgt.run.visits))
+    if culprit := _predicate(tgt, times, access.node.op) or _bypass(tgt, times):
+        return culprit
     if after is None:
-        return _bypass(tgt, before.time if before else 1) or before
+        return before
     if before is None or tgt.cycle(before.time) is not tgt.cycle(after.time):
-        return _resumed(tgt, after) or after
+        return resumed(tgt, after) or after
     return before
 
 
@@ -53,7 +103,7 @@ def _is_own(trace: Trace, node: Node) -> bool:
     return node.op in ACCESSES and node.number < len(nodes) and nodes[node.number] is node
 
 
-def _resumed(trace: Trace, access: Event) -> Event | None:
+def resumed(trace: Trace, access: Event) -> Event | None:
     """The PHI outside the loop that gave an access its first address."""
     cone = trace.cone(trace.operands(access)[:1])
     phis = (each for each in cone if each.node.op is Kind.PHI)
@@ -82,9 +132,23 @@ def _leads_to_work(trace: Trace, block: Block) -> bool:
     return False
 
 
-def _bypass(trace: Trace, time: int) -> Event | None:
-    branches = _branches(trace, range(len(trace.run.visits) - 1, time - 1, -1))
+def _bypass(trace: Trace, times: range) -> Event | None:
+    branches = _branches(trace, times[::-1])
     return next((_test(trace, e) for e, other in branches if _leads_to_work(trace, other)), None)
+
+
+def _predicate(trace: Trace, times: range, op: Op) -> Event | None:
+    """The first condition that skipped a block with one lane's access."""
+    successors = trace.graph.fn.function.cfg.successors
+    for time in times:
+        code, cycle = trace.run.visits[time - 1][0], trace.cycle(time)
+        if code.condition is None or cycle is None:
+            continue
+        for other in successors[code.block]:
+            is_skipped = successors[other] == [trace.block(time + 1)] and other in cycle.own_blocks
+            if is_skipped and any(node.op is op for node in trace.graph.blocks[other]):
+                return _test(trace, Event(code.last, time))
+    return None
 
 
 def _test(trace: Trace, branch: Event) -> Event:

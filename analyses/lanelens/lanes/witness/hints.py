@@ -90,11 +90,11 @@ def hints_of(src: LaneGraph, tgt: LaneGraph) -> Hints:
     addresses, amounts, branches = _deciding(src)
     if src.fn.function.cycles.top_level:
         _add_loops(hints, src, addresses + amounts, branches)
-        hints.steering = frozenset(_slice(addresses + amounts))
-        hints.positive = frozenset(n for n in _slice(amounts) if _cycle_of(src, n))
+        hints.steering = frozenset(slice_of(addresses + amounts))
+        hints.positive = frozenset(n for n in slice_of(amounts) if _cycle_of(src, n))
         _add_counts(hints, src, tgt)
     else:
-        hints.steering = frozenset(_slice(addresses + amounts + branches))
+        hints.steering = frozenset(slice_of(addresses + amounts + branches))
     return hints
 
 
@@ -125,7 +125,7 @@ def _deciding(graph: LaneGraph) -> tuple[list[Node], list[Node], list[Node]]:
     return addresses, amounts, branches
 
 
-def _slice(roots: Iterable[Node]) -> dict[Node, None]:
+def slice_of(roots: Iterable[Node]) -> dict[Node, None]:
     """All that they are computed from, up to loads and calls."""
     found = dict.fromkeys(roots)
     pending = list(found)
@@ -150,10 +150,10 @@ def _is_invariant(graph: LaneGraph, node: Node) -> bool:
 
 
 def _phis(roots: Iterable[Node]) -> Iterator[Node]:
-    return (each for each in _slice(roots) if each.op is Kind.PHI)
+    return (each for each in slice_of(roots) if each.op is Kind.PHI)
 
 
-def _exit_tests(graph: LaneGraph, cycle: Cycle) -> list[Node]:
+def exit_tests(graph: LaneGraph, cycle: Cycle) -> list[Node]:
     function = graph.fn.function
     return [
         condition
@@ -174,9 +174,9 @@ def _add_loops(hints: Hints, src: LaneGraph, addresses: list[Node], branches: li
     bounds: set[int] = set()
     loops: dict[Cycle, Loop] = {}
     for cycle in reversed(list(src.fn.function.cycles)):
-        rounds = None
-        for test in _exit_tests(src, cycle):
-            deciding = _slice([test])
+        rounds, tests = None, exit_tests(src, cycle)
+        for test in tests:
+            deciding = slice_of([test])
             sources = [each for each in deciding if each.op in _SOURCES]
             masks = {each.args[1] for each in deciding if isinstance(each.op, And)}
             numbers = [n for e in deciding if e not in masks and (n := _number(e)) is not None]
@@ -186,6 +186,9 @@ def _add_loops(hints: Hints, src: LaneGraph, addresses: list[Node], branches: li
                 if n.op is Kind.GETELEMENTPTR and n.address is not None
             ]
             bounds.update(numbers)
+            if not any(_cycle_of(src, n) for n in deciding if n.op in (Kind.PHI, *_SOURCES)):
+                rounds = rounds if len(tests) > 1 else 1  # It leaves at once, or never.
+                continue
             if all(_is_invariant(src, each) for each in sources):
                 counts.update(dict.fromkeys(sources))
             if all(isinstance(each.type, PointerType) for each in sources) and not sources[1:]:
@@ -194,10 +197,10 @@ def _add_loops(hints: Hints, src: LaneGraph, addresses: list[Node], branches: li
         loops[cycle] = Loop(size, rounds, [loops[each] for each in cycle.children])
     hints.loops = [loops[each] for each in src.fn.function.cycles.top_level]
     hints.counts, hints.bounds = sorted(counts, key=lambda each: each.number), sorted(bounds)
-    guards = [test for test in branches if not any(_cycle_of(src, n) for n in _slice([test]))]
+    guards = [test for test in branches if not any(_cycle_of(src, n) for n in slice_of([test]))]
     hints.settings = [
         each
-        for each in _slice(addresses + guards)
+        for each in slice_of(addresses + guards)
         if each.op in _SOURCES
         and isinstance(each.type, IntType)
         and each not in counts
@@ -224,7 +227,7 @@ def steps_of(graph: LaneGraph) -> dict[Cycle, int]:
         nodes = [node for block in cycle.own_blocks for node in graph.blocks[block]]
         found = [1, *(n.lane + 1 for n in nodes if n.lane and n.op in (Kind.PHI, *ACCESSES))]
         found += [each.detail for each in nodes if each.op is Kind.VECTOR_LENGTH]
-        for node in _slice(_exit_tests(graph, cycle)):
+        for node in slice_of(exit_tests(graph, cycle)):
             if isinstance(node.op, Add | Sub) and node.args[1] in known and node in set(nodes):
                 found.append(abs(signed(known[node.args[1]], node.op.bits)))
         if not cycle.children:
@@ -245,7 +248,7 @@ def _add_counts(hints: Hints, src: LaneGraph, tgt: LaneGraph) -> None:
                 if known[value] <= _MAX_WIDTH:
                     thresholds.add(known[value])
                 elif known[value] not in own and not any(
-                    each.op is Kind.LOAD and _cycle_of(tgt, each) for each in _slice([other])
+                    each.op is Kind.LOAD and _cycle_of(tgt, each) for each in slice_of([other])
                 ):
                     distant.add(known[value] + 2 * width + 1)
     narrow = _phi_types(tgt) - _phi_types(src)

@@ -36,6 +36,7 @@ from lanelens.semantics.operations import Operation, signed
 from lanelens.semantics.promises import Promise, PromiseKind
 
 _SPARE_STEPS = 3000
+_SLOW_STEP = 4
 _MAX_DEPTH = 8
 _OPEN = frozenset([NONDETERMINISTIC, MAYBE_POISON])
 
@@ -69,6 +70,8 @@ class Run:
         self.exit: Node | None = None
         self.results: list[Value] = []
         self.steps = 0
+        self.effort = 0
+        """What the steps without a shortcut cost beyond one step each."""
         self._limit = 0
         self._is_src = program.mode.is_src
         self._layout = program.graph.layout
@@ -110,6 +113,7 @@ class Run:
 
     def step(self, node: Node) -> None:
         values, op = self.values, node.op
+        self.effort += _SLOW_STEP
         step = STEPS[op] if isinstance(op, Kind) else Run._arithmetic
         value = step(self, node, [values[each.number] for each in node.args])
         if value is not None:
@@ -132,6 +136,7 @@ class Run:
             raise UBError(site, f"reaches code that {error.what}", error.fault) from None
         finally:
             self.steps += callee.steps + len(parameters)
+            self.effort += callee.effort
         callee.touched = slice(first, len(self.memory.touches))
         for each in callee.allocas:
             each.is_dead = True

@@ -11,8 +11,8 @@ from lanelens.lanes.witness.search import Search, Witness
 from lanelens.lanes.witness.values import Fault
 
 _QUICK_STEPS = 3000
-_THOROUGH_STEPS = 100_000
-_STEPS_WITH_LOOPS = 300_000
+_THOROUGH_STEPS = 150_000
+_STEPS_WITH_LOOPS = 400_000
 _STEPS_UNDER_A_GRANT = 20_000
 
 
@@ -63,6 +63,8 @@ class Refuter:
             grants = with_implied([*search.options.grants, excuse])
             wider = search.granting(replace(search.options, grants=grants))
             other = wider.trial(witness.inputs.plan, witness.inputs.given)
+            if not other and not wider.runs and witness.difference.fault:
+                break  # The same input has no other outcome under the grant.
             other = other or wider.find(
                 max(_STEPS_UNDER_A_GRANT, 12 * self._size, 4 * witness.src.steps)
             )

@@ -173,7 +173,7 @@ class Search:
             self._obstacles[_TOO_LONG if isinstance(error, TooLongError) else error.why] += 1
             return None
         finally:
-            self.spent += src.steps + tgt.steps
+            self.spent += src.steps + src.effort + tgt.steps + tgt.effort
         if difference is None or not audit.is_beyond_doubt(src):
             return None
         return Witness(inputs, src, tgt, difference)
@@ -253,7 +253,7 @@ class Search:
         return entered is not wanted
 
     def _long_plans(self, loops: LoopPlans) -> Iterator[Plan]:
-        if not loops.leads or not self.hints.counts:
+        if not loops.leads or not self.hints.counts or not self.runs:
             return
         best = max(loops.leads, key=lambda lead: lead.plan.rounds == loops.full).plan
         best = best._replace(has_poison=False, is_roomy=False)

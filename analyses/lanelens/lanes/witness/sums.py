@@ -13,6 +13,7 @@ from lanelens.semantics.integer_intrinsics import Extreme
 from lanelens.semantics.integers import Add, And, Or, Resize, Sub
 from lanelens.semantics.operations import Operation
 
+_MAX_OPERANDS = 12
 _AS_SUM: dict[type[Operation], type[Operation]] = {Sub: Add, FSub: FAdd}
 
 
@@ -69,10 +70,22 @@ def _only_resizes(trace: Trace, event: Event, kind: type[Operation]) -> bool:
     return family(inner) is kind or isinstance(inner.op, Resize)
 
 
+def loads_of(trace: Trace, event: Event) -> list[Event]:
+    """Those that a term is computed from, within its round."""
+    near = [event]
+    for each in near:
+        if each.node.op not in (Kind.LOAD, Kind.PHI) and len(near) < _MAX_OPERANDS:
+            near += trace.operands(each)[: 2 if isinstance(each.node.op, Fma) else None]
+    return [each for each in near if each.node.op is Kind.LOAD]
+
+
 def key(trace: Trace, event: Event) -> Hashable:
+    """Values repeat, so the first place that it reads helps to tell terms apart."""
+    places = filter(None, (trace.place(each) for each in loads_of(trace, event)))
+    first = min(((e.object.ordinal, e.offset) for e in places if e.object), default=None)
     if isinstance(event.node.op, Fma):
-        return frozenset(map(trace.value, trace.operands(event)[:2]))
-    return trace.value(event)
+        return frozenset(map(trace.value, trace.operands(event)[:2])), first
+    return trace.value(event), first
 
 
 def unmatched(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lanelens.ir.cycles import Cycle
 from lanelens.ir.instructions import Block
-from lanelens.lanes.graph.nodes import Kind, Node
+from lanelens.lanes.graph.nodes import Kind, Node, Op
 from lanelens.lanes.witness.machine import Run
 from lanelens.lanes.witness.values import Pointer, Value
 
@@ -25,6 +25,7 @@ class Trace:
     def __init__(self, run: Run) -> None:
         self.run, self.graph = run, run.program.graph
         self.cycles = self.graph.fn.function.cycles
+        self._operands: dict[Op, set[tuple[Value | None, ...]]] = {}
         self.times: dict[Block, list[int]] = {}
         for time, (code, _) in enumerate(run.visits, 1):
             self.times.setdefault(code.block, []).append(time)
@@ -103,6 +104,12 @@ class Trace:
                 if each and each not in seen and len(seen) < MAX_EVENTS:
                     seen.add(each)
                     pending.append(each)
+
+    def has_made(self, op: Op, operands: tuple[Value | None, ...]) -> bool:
+        if op not in self._operands:
+            events = (e for node in self.graph.nodes if node.op is op for e in self.events(node))
+            self._operands[op] = {tuple(map(self.value, self.operands(e))) for e in events}
+        return operands in self._operands[op]
 
     def round(self, time: int) -> int:
         """Of the innermost loop, counted from 0 since it was entered."""

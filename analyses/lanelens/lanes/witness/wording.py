@@ -98,6 +98,8 @@ def _headline(witness: Witness, origin: Blame, src: str) -> str:
     assert theirs.effect is not None
     if difference.kind is Where.UB:
         subject = subject_of(theirs.effect, is_whole=difference.fault is Fault.ALIGNMENT)
+        if (at := theirs.effect.instruction) and at is not origin.instruction:
+            subject = subject.replace("this ", "the ", 1) + (f" {at.name}" if at.name else "")
         return f"{subject} {difference.what}; {src} has no such undefined behaviour"
     got, wanted = _formulas(witness, origin)
     if difference.kind is Where.ARGUMENT:
