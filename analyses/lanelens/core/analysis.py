@@ -130,6 +130,8 @@ class Comparison:
     counts it from the function's chunk, and the snapshot from the file."""
     pass_name: str = ""
     """For a dump or CHECK lines: the pass that made the vector side, as `opt` spells it."""
+    c_test: str | None = None
+    """A C program that calls both functions on the witness."""
 
 
 def _nothing(*_: object) -> tuple[()]:

@@ -186,4 +186,5 @@ def comparisons(fn: FunctionFacts) -> Iterator[Comparison]:
             is_broken=verdict.is_broken,
             span=_span(verdict),
             pass_name=pair.pass_name,
+            c_test=verdict.c_test,
         )

@@ -11,6 +11,7 @@ from lanelens.lanes.obstacles import Titles
 from lanelens.lanes.options import Options, OutOfBudgetError
 from lanelens.lanes.verify import EQUIVALENT, MISMATCH, UNKNOWN, Result, verify
 from lanelens.lanes.witness import wording
+from lanelens.lanes.witness.c_test import c_test
 from lanelens.lanes.witness.reproducer import reproducer
 from lanelens.pairs import Pair, pairs_of
 from lanelens.worker.client import Failure
@@ -44,6 +45,10 @@ class Verdict(Result):
     @property
     def reproducer(self) -> str | None:
         return reproducer(self.witness, self.reason.splitlines()) if self.witness else None
+
+    @property
+    def c_test(self) -> str | None:
+        return c_test(self.witness, self.reason.splitlines()) if self.witness else None
 
 
 def verdicts(fn: FunctionFacts) -> list[Verdict]:

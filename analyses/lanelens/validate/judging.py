@@ -87,7 +87,7 @@ def _judge(change: Change, compiler: Compiler, request: Request, settings: Setti
         change.pass_name,
         name,
         (name.startswith(("_Z", "_R", "?")) and pair.title) or name,
-        replace(comparison, scalar=name, vector=name, span=None, reproducer=None),
+        replace(comparison, scalar=name, vector=name, span=None, reproducer=None, c_test=None),
         fault or next(iter(pair.changed), None),
         pair.changed,
         _annotated(pair, change, compiler, request) if is_kept else None,

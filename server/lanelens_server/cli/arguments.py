@@ -181,6 +181,9 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument(
         "--reproducer", type=Path, metavar="FOLDER", help="write each witness as a module for lli"
     )
+    compare.add_argument(
+        "--c-test", type=Path, metavar="FOLDER", help="write each witness as a test in C"
+    )
     compare.add_argument("--function", metavar="NAME", help="only the pairs with this function")
     compare.usage = "%(prog)s [options] (PATH... | -- COMPILER_COMMAND...)"
     _compiler_flags(compare)

@@ -148,8 +148,11 @@ def compare(options: argparse.Namespace) -> int:
                         "{path}:{line}:{column}".format(**place) if at_source and place else name
                     )
                     print(*text.comparison(where, row), sep="\n")
+                title = f"{Path(name).stem}.{row.vector}"
                 if options.reproducer and row.reproducer:
-                    _write_reproducer(batch, options.reproducer, name, row)
+                    _write_witness(batch, options.reproducer, title, row.reproducer, ".ll")
+                if options.c_test and row.c_test:
+                    _write_witness(batch, options.c_test, title, row.c_test, ".c")
     if options.format == "json":
         array.close()
     elif verdicts.total() > 1:
@@ -162,9 +165,9 @@ def compare(options: argparse.Namespace) -> int:
     return batch.status(is_faulty=report_missing_proofs(covered) or is_faulty)
 
 
-def _write_reproducer(batch: Batch[Input], folder: Path, name: str, row: Comparison) -> None:
+def _write_witness(batch: Batch[Input], folder: Path, title: str, text: str, suffix: str) -> None:
     try:
-        path = write_module(folder, f"{Path(name).stem}.{row.vector}", row.reproducer or "")
+        path = write_module(folder, title, text, suffix)
     except InputError as error:
         batch.report(str(error))
     else:

@@ -32,15 +32,15 @@ class JsonArray:
         print("[]" if self._is_empty else "\n]")
 
 
-def write_module(folder: Path, title: str, text: str) -> Path:
+def write_module(folder: Path, title: str, text: str, suffix: str = ".ll") -> Path:
     """Never over another file: the folder may be the one that holds the inputs."""
     stem = re.sub(r"[^-\w.]+", "_", title, flags=re.ASCII).lstrip(".-")[:150]
-    data, path, copies = encode(text), folder / f"{stem}.ll", 1
+    data, path, copies = encode(text), folder / f"{stem}{suffix}", 1
     try:
         folder.mkdir(parents=True, exist_ok=True)
         while os.path.lexists(path) and not (path.is_file() and path.read_bytes() == data):
             copies += 1
-            path = folder / f"{stem}.{copies}.ll"
+            path = folder / f"{stem}.{copies}{suffix}"
         path.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write '{path}': {error.strerror}") from None

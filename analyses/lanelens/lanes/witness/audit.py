@@ -39,6 +39,16 @@ def unchecked_attribute(fn: FunctionFacts) -> str | None:
     return next((name for name in names if of_attribute(name).spoils_witness), None)
 
 
+def unchecked_metadata(run: Run) -> str | None:
+    """A kind on the run's way that might make it UB."""
+    blocks = dict.fromkeys(code.block for code, _ in run.visits)
+    claims = (
+        e for block in blocks for node in run.program.graph.blocks[block] for e in node.claims
+    )
+    kinds = (e[0] for e in claims if isinstance(e, tuple) and not isinstance(e, Annotation))
+    return next((kind for kind in kinds if kind != "!invariant.load"), None)
+
+
 def adds_promises(src: LaneGraph, tgt: LaneGraph) -> bool:
     """Whether `breach` could find anything in `tgt` that it would not find in `src`."""
     ours, theirs = (

@@ -49,6 +49,9 @@ class Blame(NamedTuple):
 def blame(witness: Witness, matched: Container[Node]) -> Blame:
     """`matched` holds the nodes of `tgt` that are proved to equal some node of `src`."""
     found = _Walk(witness, matched).blame()
+    if witness.is_rounding and found.links[1:]:  # No one step is wrong, so the last one stands.
+        last = witness.traces[1].settled(found.links[1][1])
+        return Blame(last.node.instruction or found.instruction, [found.links[0], (None, last)])
     if witness.inputs.guests:
         times = [theirs.time for _, theirs in found.links[::-1]]
         checks = (control.overlap_check(witness.traces[1], time) for time in times[:2] + times[-1:])
@@ -100,6 +103,8 @@ class _Walk:
     def _unread(self, value: Event) -> Event | None:
         """A load in a loop that the value rests on, of a place that `tgt` never reads."""
         src, touches = self._src, self._tgt.run.memory.touches
+        if len(touches) > 4 * MAX_EVENTS:
+            return None
         read = {(e[1].object, at) for e in touches if not e[4] for at in range(e[2], e[2] + e[3])}
         for event in src.cone([value]):
             if event.node.op is Kind.LOAD and src.cycle(event.time) and not src.source(event):
@@ -297,7 +302,7 @@ class _Walk:
             since = min(times, default=0)
         for each in got:
             user = each.user.event if each.user else each.event
-            if not each.event.time and user.node.op is Kind.PHI and user.time > since + 1:
+            if not each.event.time and user.node.op is Kind.PHI and 0 < since < user.time - 1:
                 links += [(None, step.event) for step in each.way()[1:]]
                 return Blame(user.node.instruction, links, left_out=term)
         partial = {step.event for each in got[:16] for step in each.way()[:-1]}

@@ -134,6 +134,8 @@ class Inputs:
             address = (of.ordinal + 1) * spacing + of.residue
             if is_final and not self.plan.is_roomy and self.plan.seed % 3 != 2:
                 address += of.modulus % spacing
+            elif self.plan.seed % 4 == 3:  # Code may go by the low bits of an address.
+                address += max(of.modulus, 4) * (1 + (of.ordinal + self.plan.seed) % 13) % spacing
             of.address, of.residue, of.modulus = address, address % spacing, spacing
         return of.address
 

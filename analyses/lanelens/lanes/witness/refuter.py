@@ -8,7 +8,8 @@ from lanelens.lanes.graph.nodes import Kind, LaneGraph
 from lanelens.lanes.options import Budget, Options
 from lanelens.lanes.proof.results import Given
 from lanelens.lanes.witness.search import Search, Witness
-from lanelens.lanes.witness.values import Fault
+from lanelens.lanes.witness.values import Fault, Rough
+from lanelens.semantics.floats import FDiv
 
 _QUICK_STEPS = 3000
 _THOROUGH_STEPS = 150_000
@@ -43,14 +44,19 @@ class Refuter:
         search = self._search
         if search.unchecked:
             return f"no run counts as a witness, since '{search.unchecked}' is not modelled"
-        if not search.runs:
+        if search.doubt:
+            return f"a run differs, but is no witness, since '{search.doubt}' is not modelled"
+        if not search.runs and not search.unfinished:
             return f"no run could be compared, since {search.obstacle}"
-        said = f"no difference in {search.runs:,} run{'s' * (search.runs > 1)}"
+        said = f"no difference in {search.runs:,} run{'s' * (search.runs != 1)}"
         low, high = min(search.trip_counts, default=0), max(search.trip_counts, default=0)
-        if not high:
-            return said
-        counts = f"trip count {high:,}" if low == high else f"trip counts {low:,} to {high:,}"
-        return f"{said}, {counts}"
+        if high:
+            said += (
+                f", trip count {high:,}" if low == high else f", trip counts {low:,} to {high:,}"
+            )
+        if search.unfinished:
+            said += f"; in {search.unfinished:,} more it was still running long after the other"
+        return said
 
     def _best(self, witness: Witness | None) -> Witness | None:
         """One that no grant would excuse, if there is any. Else it names the grants."""
@@ -72,7 +78,8 @@ class Refuter:
                 if Grant.VALUES_ONLY in excuses and Grant.DEFINED_INPUTS in excuses:
                     excuses.remove(Grant.DEFINED_INPUTS)
                 small = search.shrunk(witness)
-                return replace(small, ways_out=tuple(excuses) if wider.runs else ())
+                is_excused = wider.runs and _excuse(small) is excuse
+                return replace(small, ways_out=tuple(excuses) if is_excused else ())
             search, witness = wider, other
         return search.shrunk(witness)
 
@@ -87,5 +94,13 @@ def _excuse(witness: Witness) -> Grant | None:
         return Grant.VALUES_ONLY
     if difference.fault is Fault.BOUNDS and is_read:
         return Grant.VALUES_ONLY
-    is_rounding = difference.ulps is not None and not witness.src.program.mode.rounds_freely
-    return Grant.REASSOCIATE if is_rounding else None
+    if difference.ulps is None or witness.src.program.mode.rounds_freely:
+        return None
+    is_approximate = any(isinstance(each.value, Rough) for each in difference[1:3])
+    ours, theirs = (_has_reciprocal(run.program.graph) for run in (witness.src, witness.tgt))
+    return None if is_approximate or ours != theirs else Grant.REASSOCIATE
+
+
+def _has_reciprocal(graph: LaneGraph) -> bool:
+    """To multiply by one in place of dividing is no regrouping."""
+    return any(isinstance(n.op, FDiv) and n.args[0].op is Kind.CONSTANT for n in graph.nodes)

@@ -11,14 +11,14 @@ from lanelens.ir.names import canonical
 from lanelens.ir.types import VOID, ArrayType, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.lanes.graph.build import build
 from lanelens.lanes.graph.builder import is_lane_type, members
-from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
-from lanelens.lanes.witness.differences import Where
+from lanelens.lanes.graph.nodes import Kind, LaneGraph
 from lanelens.lanes.witness.hints import key_of
+from lanelens.lanes.witness.replay import buffers_to_replay
 from lanelens.lanes.witness.search import Witness
 from lanelens.lanes.witness.values import Object, Pointer, Value
+from lanelens.semantics import library
 
 _PAGE = 4096
-_MAX_BYTES = 1 << 26
 _NOT_FOR_THE_HOST = re.compile(
     rf"(?P<kept>{STRING})|{COMMENT}|,\s*![-\w.]+ (?:![0-9]+|!\{{\}})| #[0-9]+\b"
     r"|^.*(?:#dbg_|@llvm\.(?:dbg\.|experimental\.noalias)).*$",
@@ -28,37 +28,12 @@ _NAMED = re.compile(rf"[%@]{NAME}")
 
 
 def reproducer(witness: Witness, summary: list[str]) -> str | None:
-    """None unless the difference is a value that compiled code must show on a 64-bit host."""
-    difference, graphs = (
-        witness.difference,
-        (witness.src.program.graph, witness.tgt.program.graph),
-    )
-    is_value = isinstance(difference.src.value, int | Pointer) and isinstance(
-        difference.tgt.value, int | Pointer
-    )
-    if difference.kind not in (Where.RESULT, Where.MEMORY) or difference.before or not is_value:
+    """None unless compiled code must show the difference on a 64-bit host."""
+    objects, runs = buffers_to_replay(witness), (witness.src, witness.tgt)
+    graphs = witness.src.program.graph, witness.tgt.program.graph
+    if objects is None or any(run.invocations or run.callees.unmodelled for run in runs):
         return None
-    objects = [
-        each
-        for each in witness.inputs.objects
-        if each in witness.inputs.globals.values() or each.can_grow
-    ]
-    is_scripted = (
-        any(node.type is not VOID for node, _ in witness.inputs.results.values())
-        or witness.src.memory.epochs
-        or witness.src.invocations
-        or witness.tgt.invocations
-        or witness.inputs.hints.redefined
-    )
-    if (
-        is_scripted
-        or not all(map(_runs_on_the_host, graphs))
-        or any(each.high - each.low > _MAX_BYTES for each in objects)
-    ):
-        return None
-    if not witness.tgt.arithmetic.chosen.isdisjoint(_cone(witness)):
-        return None
-    if any(each.low < 0 for each in witness.inputs.globals.values()):
+    if not all(map(_runs_on_the_host, graphs)):
         return None
     writer = _Writer(witness, objects)
     bodies = [
@@ -76,14 +51,7 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
     return "\n".join(lines) + "\n"
 
 
-def _cone(witness: Witness) -> Iterator[Node]:
-    trace, (_, time, lane, _) = witness.traces[1], witness.difference.tgt
-    return (each.node for each in trace.cone([trace.at(lane, time)] if lane else []))
-
-
 def _runs_on_the_host(graph: LaneGraph) -> bool:
-    if graph.vscale:
-        return False
     if any(each.opcode in ("invoke", "callbr") for each in graph.fn.function.instructions):
         return False
     if any(isinstance(n.type, PointerType) and n.type.address_space for n in graph.nodes):
@@ -134,6 +102,8 @@ def _stubs(graphs: tuple[LaneGraph, LaneGraph]) -> Iterator[str]:
         if name and name.startswith("@llvm."):
             if not name.startswith(("@llvm.dbg.", "@llvm.experimental.noalias")):
                 yield f"declare {call.type} {name}({arguments})"
+        elif name and library.operation_of(name):
+            yield f"declare {call.type} {name}({arguments})"
         elif name and name != "@printf":
             result = "void" if call.type is VOID else f"{call.type} zeroinitializer"
             yield f"define internal {call.type} {name}({arguments}) {{\n  ret {result}\n}}"

@@ -29,7 +29,7 @@ def story(witness: Witness, origin: Blame, src_title: str) -> str:
     """Such as "with n = 9, round 8 is run by the scalar remainder"; empty without loops."""
     (src, tgt), links = witness.traces, origin.links
     parts = parts_of(tgt)
-    if not src.cycles.top_level or not parts:
+    if not src.cycles.top_level or not parts or witness.is_rounding:
         return ""
     looping = [(ours, e) for ours, e in links if tgt.cycle(e.time) in parts]
     twins = [(ours, e) for ours, e in looping if ours and src.cycle(ours.time)]
@@ -47,7 +47,7 @@ def story(witness: Witness, origin: Blame, src_title: str) -> str:
     else:
         time = max((event.time for _, event in links[-2:]), default=len(tgt.run.visits))
         earlier = [parts[e] for at in range(1, time) if (e := tgt.cycle(at)) in parts and e]
-        told = f"it goes wrong after {earlier[-1]}" if earlier else "it goes wrong before any loop"
+        told = f"it goes wrong after {earlier[-1]}" if earlier else "it goes wrong outside any loop"
     counts = _counts(witness)
     return f"with {counts}, {told}" if counts else told
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from operator import itemgetter
 
 from lanelens.core.facts import FunctionFacts, Scope
@@ -41,8 +42,10 @@ from lanelens.semantics.calls import Location
 
 _STEPS_OF_A_TRIAL = 100
 _SPARE_STEPS = 2000
-_MAX_STEPS = 3_000_000
+_MAX_STEPS = 500_000
 """Of one run."""
+_MAX_DISTANT_STEPS = 3_000_000
+"""Of one run to a trip count that `tgt` singles out."""
 _STEPS_TO_SHRINK = 100_000
 _TOO_LONG = "the scalar function takes too many steps"
 _ALWAYS_UB = "the scalar function was undefined on the inputs that were tried"
@@ -58,6 +61,10 @@ class Witness:
     ways_out: tuple[Grant, ...] = ()
     """Under these together, no difference was found."""
 
+    @property
+    def is_rounding(self) -> bool:
+        return Grant.REASSOCIATE in self.ways_out
+
     @cached_property
     def traces(self) -> tuple[Trace, Trace]:
         return Trace(self.src), Trace(self.tgt)
@@ -72,6 +79,10 @@ class Search:
         self.runs, self.spent = 0, 0
         """The inputs on which both functions ran to the end, and the steps of all trials."""
         self.trip_counts: set[int] = set()
+        self.unfinished = 0
+        """The inputs on which `src` ended, and `tgt` was given up on."""
+        self.doubt: str | None = None
+        """The metadata of `src` for whose sake a difference was dropped."""
         self.unchecked = audit.unchecked_attribute(src.fn)
         """An attribute of `src` under which no run is a witness."""
         bodies = [each.fn.derive(bodies_of) for each in (src, tgt)]
@@ -117,10 +128,11 @@ class Search:
         if not self._loops.leads:
             self._plans = iter(self._loops)
         start, runs = self.spent, self.runs
-        while self.spent - start < steps * (4 if 0 < self.runs - runs < 8 else 1):
+        while self.spent - start < steps * (2 if 0 < self.runs - runs < 8 else 1):
             if witness := self.trial(next(self._plans)):
                 return witness
-        return next(filter(None, map(self.trial, self._long_plans(self._loops))), None)
+        trials = (self.trial(e, most=_MAX_DISTANT_STEPS) for e in self._long_plans(self._loops))
+        return next(filter(None, trials), None)
 
     def confirm(self, given: Given) -> Witness | None:
         """Tries the values of a solver's model, with a few choices for the rest."""
@@ -152,7 +164,17 @@ class Search:
             if self.spent > end:
                 break
             if found := self.trial(plan._replace(rounds=rounds)):
-                return found
+                witness, plan = found, found.inputs.plan
+                break
+        if plan.values is Values.DISTINCT or not self.hints.counts:
+            return witness
+        end = min(end, self.spent + _STEPS_TO_SHRINK // 8)
+        for seed in count():  # It took luck with the values, which fewer rounds may have too.
+            rounds = witness.inputs.plan.rounds or 0
+            if self.spent > end or rounds < 2:
+                break
+            other = plan._replace(values=Values.SMALL, seed=seed, rounds=1 + seed % (rounds - 1))
+            witness = self.trial(other) or witness
         return witness
 
     def trial(
@@ -174,7 +196,10 @@ class Search:
             return None
         finally:
             self.spent += src.steps + src.effort + tgt.steps + tgt.effort
-        if difference is None or not audit.is_beyond_doubt(src):
+        if difference is None:
+            return None
+        if not audit.is_beyond_doubt(src):
+            self.doubt = self.doubt or audit.unchecked_metadata(src)
             return None
         return Witness(inputs, src, tgt, difference)
 
@@ -207,6 +232,9 @@ class Search:
             tgt.execute(4 * src.steps + 16 * len(tgt.values) + _SPARE_STEPS)
         except UBError as error:
             return undefined(error.node, tgt.memory.time, error.what, error.fault)
+        except TooLongError:
+            self.unfinished += 1
+            raise
         self._note(src, tgt)
         if difference := difference_between(src, tgt):
             return difference
@@ -259,7 +287,7 @@ class Search:
         best = best._replace(has_poison=False, is_roomy=False)
         yield best._replace(rounds=USUAL_ROUNDS, values=Values.DISTINCT)
         for rounds in self.hints.distant[:2]:
-            is_far = steps_for(self.hints.loops, rounds, to_the_end=False) > _MAX_STEPS // 8
+            is_far = steps_for(self.hints.loops, rounds, to_the_end=False) > _MAX_STEPS
             for seed, kind in enumerate([Values.DISTINCT, Values.GREATEST, Values.GREATEST]):
                 if not (seed and is_far):
                     yield best._replace(rounds=rounds, values=kind, seed=seed)

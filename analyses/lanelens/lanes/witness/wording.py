@@ -9,12 +9,13 @@ from lanelens.lanes.graph.formula import Formulas, name_of
 from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.witness.blame import Blame
 from lanelens.lanes.witness.differences import Seen, Where
-from lanelens.lanes.witness.listing import inputs_of, objects_at_fault, ranked
+from lanelens.lanes.witness.listing import listing_of, objects_at_fault
 from lanelens.lanes.witness.rounds import story
 from lanelens.lanes.witness.search import Witness
 from lanelens.lanes.witness.values import POISON, Fault, shown
 
 _MAX_SHOWN = 12
+_MAX_ULPS = 1_000_000
 _WIDTH = 56
 _GRANTS = {
     Grant.DEFINED_INPUTS: "no input is poison",
@@ -38,11 +39,10 @@ def subject_of(node: Node, *, is_whole: bool = False) -> str:
 
 def message(witness: Witness, origin: Blame, src: str, tgt: str) -> str:
     """One line, and then details. `src` and `tgt` are what to call the two functions."""
-    given = inputs_of(witness)
-    names = ranked(witness, given)
+    given, names, omitted = listing_of(witness)
     listed = [f"{name} = {given[name]}" for name in names[:_MAX_SHOWN]]
-    if len(given) > len(listed):
-        listed.append(f"and {len(given) - len(listed)} more")
+    if rest := len(given) + omitted - len(listed):
+        listed.append(f"and {rest:,} more")
     listed = [*objects_at_fault(witness), *listed]
     ours, theirs = outcomes(witness)
     poison = [name for name in names if given[name] == POISON.value]
@@ -68,6 +68,8 @@ def _proviso(witness: Witness, poison: list[str]) -> str:
 
 def _distance(witness: Witness) -> str:
     ulps = witness.difference.ulps
+    if ulps and ulps > _MAX_ULPS:
+        return f", over {_MAX_ULPS:,} units in the last place away"
     return f", {ulps:,} unit{'s' * (ulps != 1)} in the last place away" if ulps else ""
 
 
@@ -153,7 +155,7 @@ def _formulas(witness: Witness, origin: Blame) -> tuple[str, str]:
 
 
 def _first_wrong(witness: Witness, origin: Blame) -> str:
-    if len(origin.path) < 3 or origin.left_out:
+    if len(origin.path) < 3 or origin.left_out or witness.is_rounding:
         return ""
     wanted, event = origin.links[-1]
     node = event.node
@@ -186,6 +188,7 @@ def outcomes(witness: Witness) -> tuple[str, str]:
 
 def record(witness: Witness) -> dict[str, Any]:
     ours, theirs = outcomes(witness)
+    listing = listing_of(witness)
     objects = {
         each.name: {"start": each.low, "end": each.high, "address": each.address}
         for each in witness.inputs.objects
@@ -193,7 +196,8 @@ def record(witness: Witness) -> dict[str, Any]:
     }
     return {
         "kind": witness.difference.kind.value,
-        "inputs": inputs_of(witness),
+        "inputs": listing.values,
+        "omitted_inputs": listing.omitted,
         "objects": objects,
         "scalar": ours,
         "vector": theirs,
