@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lanelens import Severity, Snapshot
+from lanelens import Settings, Severity, Snapshot
 from lanelens.ir.source import decode
 from support.text import describe
 
@@ -25,9 +25,9 @@ def lines_of(finding):
     return {*own, *(note.range.line for note in finding.related)}
 
 
-def check_case(path):
+def check_case(path, **settings):
     text = decode(path.read_bytes())
-    subject = Snapshot(re.sub(r"; expect[-:][^\r\n]*", "", text))
+    subject = Snapshot(re.sub(r"; expect[-:][^\r\n]*", "", text), Settings().overridden(settings))
     if verdict := re.match(r"; expect-verdict: (not-)?(\w+)", text):
         [row] = subject.compare()
         assert (row.verdict == verdict[2]) != bool(verdict[1]), row.reason

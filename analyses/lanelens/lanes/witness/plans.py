@@ -78,6 +78,7 @@ def straight_plans() -> Iterator[Plan]:
     yield Plan(Values.DISTINCT, is_roomy=True)
     yield Plan(Values.DISTINCT, 1)
     yield Plan(Values.SMALL, 2)
+    yield Plan(Values.RANDOM, 2, is_roomy=True)
     for seed in count(3):
         yield Plan(
             Values.DISTINCT if seed == 5 else _STRAIGHT[seed % len(_STRAIGHT)],

@@ -78,6 +78,7 @@ class Refuter:
                 if Grant.VALUES_ONLY in excuses and Grant.DEFINED_INPUTS in excuses:
                     excuses.remove(Grant.DEFINED_INPUTS)
                 small = search.shrunk(witness)
+                small = search.nearest(small) if excuse is Grant.REASSOCIATE else small
                 is_excused = wider.runs and _excuse(small) is excuse
                 return replace(small, ways_out=tuple(excuses) if is_excused else ())
             search, witness = wider, other

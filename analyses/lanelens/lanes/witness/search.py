@@ -47,6 +47,7 @@ _MAX_STEPS = 500_000
 _MAX_DISTANT_STEPS = 3_000_000
 """Of one run to a trip count that `tgt` singles out."""
 _STEPS_TO_SHRINK = 100_000
+_FEW_ULPS = 4
 _TOO_LONG = "the scalar function takes too many steps"
 _ALWAYS_UB = "the scalar function was undefined on the inputs that were tried"
 _GLOBAL = re.compile(f"@{NAME}")
@@ -175,6 +176,17 @@ class Search:
                 break
             other = plan._replace(values=Values.SMALL, seed=seed, rounds=1 + seed % (rounds - 1))
             witness = self.trial(other) or witness
+        return witness
+
+    def nearest(self, witness: Witness) -> Witness:
+        """For a difference in rounding: one on usual numbers, which shows its usual size."""
+        end, plan = self.spent + _STEPS_TO_SHRINK // 8, witness.inputs.plan
+        for seed in count():
+            if self.spent > end or (witness.difference.ulps or 0) <= _FEW_ULPS:
+                break
+            other = self.trial(plan._replace(values=Values.RANDOM, seed=seed))
+            if other and 0 < (other.difference.ulps or 0) < (witness.difference.ulps or 0):
+                witness = other
         return witness
 
     def trial(

@@ -159,7 +159,8 @@ def _first_wrong(witness: Witness, origin: Blame) -> str:
         return ""
     wanted, event = origin.links[-1]
     node = event.node
-    if witness.traces[1].value(event) is POISON:
+    is_elsewhere = witness.inputs.hints.loops and node.instruction is not origin.instruction
+    if is_elsewhere or witness.traces[1].value(event) is POISON:
         return ""
     got, right = (Formulas(_WIDTH).of(each.node) if each else "" for each in (event, wanted))
     if got == right and node.op is Kind.LOAD:

@@ -7,15 +7,19 @@ import os
 import random
 import re
 
+import pytest
+
 from lanelens import Snapshot
 from lanelens.lanes.graph import lane_graph
 from lanelens.lanes.graph.nodes import WHOLE, Kind
+from lanelens.lanes.witness.arithmetic import Mode
 from lanelens.lanes.witness.hints import Hints
 from lanelens.lanes.witness.inputs import Inputs
 from lanelens.lanes.witness.machine import STEPS, Run
 from lanelens.lanes.witness.plans import Plan, Values
 from lanelens.lanes.witness.program import Program
-from lanelens.lanes.witness.values import InconclusiveError, KnownFPClass, Rough, UBError
+from lanelens.lanes.witness.shortcuts import Shortcuts
+from lanelens.lanes.witness.values import InconclusiveError, KnownFPClass, Pointer, Rough, UBError
 from lanelens.semantics.formats import format_of
 from support.programs import run
 
@@ -198,3 +202,28 @@ def test_every_lane_that_is_not_poison_agrees_with_compiled_code():
                 assert actual == cell.value, (cell, text)
                 compared += 1
     assert compared > 50 * COUNT
+
+
+def outcome(graph, plan, mode):
+    """Every value of a run, with its kind and error, or how the run ended."""
+    machine = Run(Program(graph, mode), Inputs(graph, plan, Hints()))
+    try:
+        machine.execute()
+    except (UBError, InconclusiveError) as error:
+        return type(error)
+    numbers = [each for each in machine.values if not isinstance(each, Pointer)]
+    return [(each, type(each), getattr(each, "error", 0)) for each in numbers]
+
+
+@pytest.mark.parametrize("relaxed", ["", "nsz", "reassoc nsz"])
+def test_shortcuts_change_no_value(relaxed, monkeypatch):
+    mode, runs = Mode(relaxed=frozenset(relaxed.split())), []
+    for number in range(SEED, SEED + COUNT // 2):
+        flag = ["", "nsw ", "nuw "][number % 3]
+        text = re.sub(r"= (add|sub|mul) ", rf"\g<0>{flag}", function(number))
+        graph = lane_graph(Snapshot(text).subjects().require(f"f{number}").fn)
+        runs += [(graph, Plan(values, number, has_poison=number % 5 == 0)) for values in Values]
+    quick = [outcome(*each, mode) for each in runs]
+    monkeypatch.setattr(Shortcuts, "_quick", lambda *_: None)
+    for each, expected in zip(runs, quick, strict=True):
+        assert outcome(*each, mode) == expected, (each[1], each[0].fn.function.text)
