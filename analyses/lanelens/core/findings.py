@@ -46,6 +46,8 @@ class Problem:
     notes: tuple[Note, ...] = ()
     severity: Severity | None = None
     """Set only to differ from the rule's own."""
+    directive: str = ""
+    """A `; lanelens:` comment that would remove the finding, which a quick fix adds."""
 
 
 class Range(NamedTuple):

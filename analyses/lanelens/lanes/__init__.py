@@ -13,9 +13,7 @@ def _wants(scope: Scope, name: str, text: str) -> bool:
 ANALYSIS = Analysis(
     wants=_wants,
     rules=(comparing.mismatch, comparing.unproved, *rules.RULES, limit.too_many_lanes),
-    actions=lambda fn, span: [
-        action for each in (comparing, rules, scalarize) for action in each.actions(fn, span)
-    ],
+    actions=lambda fn, span: [*rules.actions(fn, span), *scalarize.actions(fn, span)],
     explain=views.explain,
     prepare=views.prepare,
     lenses=comparing.lenses,

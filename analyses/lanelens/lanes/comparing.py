@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lanelens.core.analysis import Action, Comparison, Edit, Lens
+from lanelens.core.analysis import Comparison, Lens
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.findings import Note, Problem, Severity
 from lanelens.core.rules import rule
@@ -62,7 +62,9 @@ def mismatch(fn: FunctionFacts) -> Iterator[Problem]:
     for verdict in verdicts(fn):
         if verdict.kind == MISMATCH:
             severity = Severity.WARNING if verdict.pair.is_guess else None
-            yield Problem(_span(verdict), verdict.reason, tuple(_notes(fn, verdict)), severity)
+            grants = verdict.witness.ways_out if verdict.witness else ()
+            notes, comment = tuple(_notes(fn, verdict)), directive(grants) if grants else ""
+            yield Problem(_span(verdict), verdict.reason, notes, severity, comment)
 
 
 @rule("lanes/unproved", Severity.INFORMATION)
@@ -137,17 +139,6 @@ def _notes(fn: FunctionFacts, verdict: Verdict) -> Iterator[Note]:
         yield pair.src.note(
             pair.src.function.signature.name_span, f"compared with {pair.src_title}"
         )
-
-
-def actions(fn: FunctionFacts, span: Span) -> Iterator[Action]:
-    """Offers the comment under which a mismatch was not found."""
-    for verdict in verdicts(fn):
-        place, grants = _span(verdict), verdict.witness.ways_out if verdict.witness else ()
-        if grants and place.start <= span.end and span.start <= place.end:
-            comment, start = directive(grants), fn.function.span.start
-            own_line = "" if fn.function.source(Span(max(start - 1, 0), start)) in "\n" else "\n"
-            edit = Edit(Span(start, start), f"{own_line}{comment}\n")
-            yield Action(f"Add '{comment}'", [edit], fixes="lanes/mismatch")
 
 
 def lenses(fn: FunctionFacts) -> Iterator[Lens]:

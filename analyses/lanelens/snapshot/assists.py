@@ -91,6 +91,19 @@ def actions(snapshot: Snapshot, span: Span) -> Iterator[Action]:
     for analysis in ANALYSES:
         for action in analysis.actions(subject.fn, span.shifted(-subject.start)):
             yield _in_file(action, _holder(snapshot, subject, action))
+    yield from _directives(snapshot, subject, span.shifted(-subject.start))
+
+
+def _directives(snapshot: Snapshot, subject: Subject, span: Span) -> Iterator[Action]:
+    """They come with the findings, since deciding a pair again would take too long."""
+    function, offered = subject.fn.function, set()
+    for _, rule, problem in snapshot.checker.shown[subject.chunk]:
+        is_here = problem.span.start <= span.end and span.start <= problem.span.end
+        if problem.directive and is_here and problem.directive not in offered:
+            offered.add(problem.directive)
+            start = Span(function.span.start, function.span.start)
+            edit = Edit(start, f"{problem.directive}\n")
+            yield _in_file(Action(f"Add '{problem.directive}'", [edit], fixes=rule.id), subject)
 
 
 def _holder(snapshot: Snapshot, subject: Subject, action: Action) -> Subject:

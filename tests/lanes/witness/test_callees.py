@@ -64,6 +64,24 @@ CASES = {
         "%r = call i32 @f(i32 %x) ; ret i32 %x",
         "declare i32 @f(i32 «returned|»)",
     ),
+    "a promise that one site drops": (
+        "i32 (ptr noalias %p)",
+        LOAD_AFTER.replace("(ptr %p)", "(ptr «readonly|» %p)"),
+        LOAD_BEFORE,
+        "declare void @f(ptr)",
+    ),
+    "a call that only writes a dead slot": (
+        "void ()",
+        "%slot = alloca i32 ; call void @f(ptr %slot) ; ret void",
+        "ret void",
+        "declare void @f(ptr) «memory(argmem: write)|» nounwind willreturn",
+    ),
+    "calls on separate objects": (
+        "void (ptr noalias %p, ptr noalias %q)",
+        "call void @f(ptr %p) ; call void @f(ptr %q) ; ret void",
+        "call void @f(ptr %q) ; call void @f(ptr «%p|%q») ; ret void",
+        "declare void @f(ptr) memory(argmem: write) nounwind willreturn",
+    ),
     "an argument that is copied": (
         "void (ptr %p)",
         "call void @f(ptr byval(i16) %p) ; ret void",

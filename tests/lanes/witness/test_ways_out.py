@@ -3,9 +3,10 @@
 import pytest
 
 from lanelens import Snapshot
+from lanelens.snapshot import assists
 from support.cases import CASES
 from support.editor import editor
-from support.text import CURSOR, fixes, snapshot
+from support.text import snapshot
 from support.witnesses import pair
 
 POISON = pair(
@@ -86,16 +87,23 @@ def test_an_extra_write_is_a_mismatch_whatever_is_assumed():
 @pytest.mark.parametrize("grant", EXCUSED)
 def test_the_quick_fix_removes_the_mismatch(grant):
     text, grant = EXCUSED[grant], grant.strip()
-    [row] = Snapshot(text).compare()
-    assert row.witness["vanishes_under"] == [grant]
-    offered = fixes(text[: row.span.start] + CURSOR + text[row.span.start :])
-    assert row_of(offered[f"Add '; lanelens: assume {grant}'"]).verdict != "mismatch"
+    assert row_of(text).witness["vanishes_under"] == [grant]
+    [(title, fixed)] = comments_offered(text).items()
+    assert title == f"Add '; lanelens: assume {grant}'"
+    assert row_of(fixed).verdict != "mismatch"
+
+
+def comments_offered(text):
+    subject = Snapshot(text)
+    [finding] = [each for each in subject.findings() if each.rule == "lanes/mismatch"]
+    offered = (
+        each for each in assists.actions(subject, finding.span) if each.fixes == finding.rule
+    )
+    return {each.title: assists.apply(text, each) for each in offered}
 
 
 def test_a_plain_mismatch_offers_no_comment():
-    text = pair("i8 (i8 %x)", "ret i8 %x", f"{CURSOR}%r = add i8 %x, 1 ; ret i8 %r")
-    assert row_of(text.replace(CURSOR, "")).verdict == "mismatch"
-    assert not [title for title in fixes(text) if "assume" in title]
+    assert not comments_offered(pair("i8 (i8 %x)", "ret i8 %x", "%r = add i8 %x, 1 ; ret i8 %r"))
 
 
 async def test_the_editor_drops_the_finding_once_the_comment_is_there():
@@ -103,5 +111,7 @@ async def test_the_editor_drops_the_finding_once_the_comment_is_there():
         ed.open(POISON)
         [found] = await ed.expect("lanes/mismatch")
         assert found.message.startswith("if b is poison")
-        ed.replace("define i1 @tgt", "; lanelens: assume defined-inputs\ndefine i1 @tgt")
+        [fix] = [each for each in await ed.actions("%r = and") if "assume" in each.title]
+        [[edit]] = [each.edits for each in fix.edit.document_changes]
+        ed.replace("define i1 @tgt", f"{edit.new_text}define i1 @tgt")
         await ed.expect()

@@ -13,7 +13,7 @@ from lanelens.ir.instructions import Call, MemoryAccess
 from lanelens.ir.keywords import BINARY
 from lanelens.ir.types import VOID, FloatType, IntType
 from lanelens.lanes.graph.alias import is_allocation
-from lanelens.lanes.graph.nodes import Node
+from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
 from lanelens.lanes.witness.builtins import MAX_COPIED, assume, intrinsic, ordered_access
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
@@ -40,6 +40,9 @@ _NOT_IMITATED = frozenset(
     ["noreturn", "allockind", "allocsize", "allocptr", "allocalign", "dead_on_return"]
 )
 _COPIED = frozenset(["byval", "inalloca", "preallocated", "naked"])
+_OF_PARAMETERS = frozenset(
+    ["readonly", "readnone", "writeonly", "byval", "returned", "initializes"]
+)
 _REPLACEABLE = ("weak", "linkonce", "extern_weak")
 _RANGES = re.compile(r"(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})")
 _MAX_BODIES = 32
@@ -59,6 +62,13 @@ class Called(NamedTuple):
     reads: Location
     readable: list[bool]
     """For each lane of the arguments, whether the callee may read through it."""
+    is_movable: bool
+    """It returns and writes only through its arguments, so its place among calls does not show."""
+
+    @property
+    def may_be_dropped(self) -> bool:
+        objects = (each.object for each in self.arguments if isinstance(each, Pointer))
+        return self.is_movable and all(each is None or each.is_local for each in objects)
 
 
 def bodies_of(fn: FunctionFacts) -> dict[str, FunctionFacts]:
@@ -79,6 +89,45 @@ def bodies_of(fn: FunctionFacts) -> dict[str, FunctionFacts]:
                 found[name] = callee
                 pending.append(callee)
     return found
+
+
+def untraced(src: LaneGraph, tgt: LaneGraph) -> frozenset[str]:
+    """The callees for which a made-up behaviour could be one that they cannot have.
+
+    Those are the ones that may stand for another, and those of which the two sides say otherwise.
+    """
+    ours, theirs = _calls(src), _calls(tgt)
+    is_replaced, found = bool(theirs.keys() - ours.keys()), set()
+    for name, [node, *_] in (ours | theirs).items():
+        if name in ours and name in theirs:
+            is_open = _limits(src, ours[name]) != _limits(tgt, theirs[name])
+        else:
+            is_extra = node.type is VOID and ours.keys() <= theirs.keys()
+            is_open = not node.detail.writes or (is_replaced and not is_extra)
+        if is_open:
+            found.add(name)
+    return frozenset(found)
+
+
+def _calls(graph: LaneGraph) -> dict[str, list[Node]]:
+    found: dict[str, list[Node]] = {}
+    for node in graph.nodes:
+        call = node.instruction
+        if node.op is Kind.CALL and isinstance(call, Call) and call.callee_name:
+            found.setdefault(call.callee_name, []).append(node)
+    return found
+
+
+def _limits(graph: LaneGraph, nodes: list[Node]) -> set[Hashable]:
+    """What the attributes at each site allow a made-up callee."""
+    limits: set[Hashable] = set()
+    for node in nodes:
+        assert isinstance(node.instruction, Call)
+        model = call_model(graph.fn, node.instruction)
+        said = (each for header in (model.site, model.callee) for each in header.annotations())
+        of_parameters = frozenset(each for each in said if each.name in _OF_PARAMETERS)
+        limits.add((node.detail.reads, node.detail.writes, of_parameters))
+    return limits
 
 
 def initialized(text: str) -> list[range]:
@@ -209,7 +258,8 @@ class Callees:
             ]
             snapshot = memory.copy() if reads and not call.metadata.keys() - {"!dbg"} else None
             called = model.name, operands, not run.depth, snapshot, reads, readable
-            self.made.append(Called(self._site, memory.time, *called))
+            is_movable = node.detail.returns and not writes & ~Location.ARGMEM
+            self.made.append(Called(self._site, memory.time, *called, is_movable))
             if self._inputs.plan.calls_write and not call.metadata and not run.depth:
                 self._overwrite(model, writes, places, operands)
         elif any(isinstance(each, Special | KnownFPClass) for each in operands) or (

@@ -1,6 +1,7 @@
 """Compares two finished runs."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from enum import Enum
 from itertools import zip_longest
 from typing import NamedTuple
@@ -78,6 +79,8 @@ def difference_between(src: Run, tgt: Run) -> Difference | None:
     is_direct = all(each.is_direct for each in (*ours, *theirs))
     if not (is_whole and is_direct) and [e.callee for e in ours] != [e.callee for e in theirs]:
         return None  # The attributes that are not shown may let the calls move or go.
+    if _are_rearranged(ours, theirs):
+        return None
     for a, b in zip_longest(ours, theirs):
         if difference := _in_call(a, b, sees_memory=is_whole):
             return difference
@@ -87,6 +90,25 @@ def difference_between(src: Run, tgt: Run) -> Difference | None:
         return found
     lasting = [each for each in _written(src.memory, tgt.memory) if not each.is_local]
     return _in_memory(src.memory, tgt.memory, [(each, each) for each in lasting])
+
+
+def _are_rearranged(src: list[Called], tgt: list[Called]) -> bool:
+    """Whether the calls differ, but only in those that may move or go."""
+    if not any(each.is_movable for each in (*src, *tgt)):
+        return False
+    ours, theirs = ([(each.callee, *map(_named, each.arguments)) for each in e] for e in (src, tgt))
+    if ours == theirs:
+        return False
+    kept = [Counter(each.callee for each in side if not each.may_be_dropped) for side in (src, tgt)]
+    is_in_order = [each.callee for each in src] == [each.callee for each in tgt]
+    return Counter(ours) == Counter(theirs) if is_in_order else kept[0] == kept[1]
+
+
+def _named(value: Value) -> Hashable:
+    """Each run has allocas of its own."""
+    if isinstance(value, Pointer):
+        return value.object and value.object.name, value.offset
+    return value
 
 
 def _in_call(src: Called | None, tgt: Called | None, *, sees_memory: bool) -> Difference | None:

@@ -11,16 +11,15 @@ from operator import itemgetter
 
 from lanelens.core.facts import FunctionFacts, Scope
 from lanelens.core.settings import Grant
-from lanelens.ir.instructions import Block, Call
+from lanelens.ir.instructions import Block
 from lanelens.ir.lexer import NAME
 from lanelens.ir.names import canonical
-from lanelens.ir.types import VOID
 from lanelens.lanes.graph.nodes import Kind, LaneGraph
 from lanelens.lanes.options import Options
 from lanelens.lanes.proof.results import Given
 from lanelens.lanes.sameness import differing_name
 from lanelens.lanes.witness import audit
-from lanelens.lanes.witness.calls import bodies_of
+from lanelens.lanes.witness.calls import bodies_of, untraced
 from lanelens.lanes.witness.differences import Difference, difference_between, undefined
 from lanelens.lanes.witness.freedom import mode_of
 from lanelens.lanes.witness.hints import MAX_ROUNDS, Hints, hints_of, key_of
@@ -90,9 +89,9 @@ class Search:
         if hints is None and src.fn.scope is not tgt.fn.scope:
             self.hints.redefined = _redefined(src.fn.scope, [tgt.fn, *bodies[1].values()])
         mode = mode_of([src.fn, *bodies[0].values()], [tgt.fn, *bodies[1].values()], options)
-        untraced = _untraced(src, tgt)
-        self.src = Program(src, mode, untraced, bodies[0])
-        self.tgt = Program(tgt, mode._replace(is_src=False), untraced, bodies[1])
+        skipped = untraced(src, tgt)
+        self.src = Program(src, mode, skipped, bodies[0])
+        self.tgt = Program(tgt, mode._replace(is_src=False), skipped, bodies[1])
         self._audits_tgt = not mode.values_only and audit.adds_promises(src, tgt)
         self._calls_may_write = (
             not src.fn.scope.is_fragment and self.hints.memory[1] is Location.ANY
@@ -298,6 +297,10 @@ class Search:
         best = max(loops.leads, key=lambda lead: lead.plan.rounds == loops.full).plan
         best = best._replace(has_poison=False, is_roomy=False)
         yield best._replace(rounds=USUAL_ROUNDS, values=Values.DISTINCT)
+        widest = self.hints.widths[0]
+        odd = [each for each in self.hints.thresholds if each % widest or each > 4 * widest]
+        for rounds in (each + more for each in odd[-4:] for more in (0, 2 * widest + 1)):
+            yield best._replace(rounds=rounds, values=Values.MODEST, seed=rounds)
         for rounds in self.hints.distant[:2]:
             is_far = steps_for(self.hints.loops, rounds, to_the_end=False) > _MAX_STEPS
             for seed, kind in enumerate([Values.DISTINCT, Values.GREATEST, Values.GREATEST]):
@@ -311,24 +314,3 @@ def _redefined(src: Scope, functions: list[FunctionFacts]) -> frozenset[str]:
     names = {canonical(name) for fn in functions for name in _GLOBAL.findall(fn.function.text)}
     shared = (name for name in names if src.variable(name) and tgt.variable(name))
     return frozenset(name for name in shared if differing_name(src, tgt, [name]))
-
-
-def _untraced(src: LaneGraph, tgt: LaneGraph) -> frozenset[str]:
-    """The callees of one side alone: a made-up behaviour could be one that they cannot have."""
-    ours, theirs = (
-        {
-            call.callee_name: node
-            for node in graph.nodes
-            if node.op is Kind.CALL
-            and isinstance(call := node.instruction, Call)
-            and call.callee_name
-        }
-        for graph in (src, tgt)
-    )
-    is_replaced, untraced = bool(theirs.keys() - ours.keys()), set()
-    for name, node in (ours | theirs).items():
-        is_extra = node.type is VOID and ours.keys() <= theirs.keys()
-        is_open = not node.detail.writes or (is_replaced and not is_extra)
-        if is_open and not (name in ours and name in theirs):
-            untraced.add(name)
-    return frozenset(untraced)
