@@ -82,6 +82,26 @@ CASES = {
         "call void @f(ptr %q) ; call void @f(ptr «%p|%q») ; ret void",
         "declare void @f(ptr) memory(argmem: write) nounwind willreturn",
     ),
+    "a new object that does not escape": (
+        "void ()",
+        "%p = call ptr @f() ; store i8 3, ptr %p ; ret void",
+        "%p = call ptr @f() ; ret void",
+        "declare «noalias|» ptr @f()",
+    ),
+    "the sign of a zero from fmax": (
+        "float (float %x, float %y)",
+        "%r = call float @«fmaxf|llvm.maxnum.f32»(float %x, float %y) ; ret float %r",
+        "%r = call nsz float @llvm.maxnum.f32(float %x, float %y) ; ret float %r",
+        "declare float @fmaxf(float, float)",
+    ),
+    "what lies before a global": (
+        "i8 (ptr %p)",
+        "%q = getelementptr «inbounds|» i8, ptr %p, i64 1 ; store i8 1, ptr @g ; "
+        "%v = load i8, ptr %q ; ret i8 %v",
+        "%q = getelementptr i8, ptr %p, i64 1 ; %v = load i8, ptr %q ; store i8 1, ptr @g ; "
+        "ret i8 %v",
+        "@g = external global i8",
+    ),
     "an argument that is copied": (
         "void (ptr %p)",
         "call void @f(ptr byval(i16) %p) ; ret void",

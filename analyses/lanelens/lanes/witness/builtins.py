@@ -71,7 +71,7 @@ def assume(memory: Memory, node: Node, call: Call, operands: list[Value]) -> Val
     rest = iter(operands[1:])
     for bundle in call.bundles:
         given = [next(rest) for _ in bundle.operands]
-        for each in given:
+        for each in given if bundle.tag != "ignore" else ():
             require_definite(node, each, f"assumes '{bundle.tag}' of poison")
         match bundle.tag, given:
             case "dereferenceable", [Pointer() as pointer, int() as size]:
@@ -79,6 +79,8 @@ def assume(memory: Memory, node: Node, call: Call, operands: list[Value]) -> Val
             case "align", [Pointer() as pointer, int() as align] if align.bit_count() == 1:
                 memory.locate(node, pointer, 0, 0, align)
             case "nonnull", [Pointer() as pointer] if pointer[:2] != NULL[:2]:
+                pass
+            case "ignore", _:
                 pass
             case _:
                 raise InconclusiveError

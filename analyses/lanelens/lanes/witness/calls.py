@@ -316,7 +316,7 @@ class Callees:
             name = node.instruction.name if node.instruction else ""
             if is_new_object:
                 made = self._inputs.new_object(name)
-                made.is_private = made.is_unknown = True
+                made.is_private = made.is_unknown = made.is_local = True  # It may never escape.
                 results[key] = node, Pointer(made, 0)
             else:
                 results[key] = node, self._inputs.fresh(node.type, node, name)

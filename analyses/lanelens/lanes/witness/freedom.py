@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.settings import Grant
+from lanelens.ir.instructions import Call
 from lanelens.ir.metadata import MetadataString, MetadataTuple, MetadataValue
 from lanelens.lanes.options import Options
 from lanelens.lanes.witness.arithmetic import Mode
@@ -18,6 +19,7 @@ _RELAXED_BY = {
     '"less-precise-fpmad"': frozenset(["contract"]),
 }
 _EXCLUDED_BY = {'"no-nans-fp-math"': NAN, '"no-infs-fp-math"': INF}
+_BLIND_TO_ZEROS = frozenset(f"@{name}{end}" for name in ("fmin", "fmax") for end in ("", "f", "l"))
 _LEAST_HINT = {"llvm.loop.vectorize.enable": 1, "llvm.loop.vectorize.width": 2}
 
 
@@ -39,6 +41,8 @@ def _flags(fn: FunctionFacts) -> Iterator[frozenset[str]]:
     for each in fn.function.instructions:
         if each.flags:
             yield fast_math(each.flags).relaxed
+        if isinstance(each, Call) and each.callee_name in _BLIND_TO_ZEROS:
+            yield frozenset(["nsz"])
         if "!fpmath" in each.metadata:
             yield frozenset(["afn"])
         if "!llvm.loop" in each.metadata:

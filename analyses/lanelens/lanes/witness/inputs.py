@@ -34,6 +34,8 @@ from lanelens.semantics.promises import NOUNDEF, PromiseKind
 _BYTE = IntType(8)
 _IN_TGT = -1
 """The epoch of a constant as the module of `tgt` defines it."""
+_GONE = ("byval", "inalloca", "preallocated", "dead_on_return")
+"""What is stored through such an argument does not outlast the call."""
 _VISIBLE = (Location.ARGMEM, Location.OTHER)
 
 
@@ -190,7 +192,7 @@ class Inputs:
             made.is_unknown = True
             return made
         made.high = self.layout.alloc_size(variable.value_type) or 0
-        made.can_grow = variable.initializer is None
+        made.can_grow, made.starts_at_zero = variable.initializer is None, True
         stated = variable.attributes.integer("align")
         natural = self.layout.abi_align(variable.value_type) or 1
         made.modulus = stated or (natural if made.can_grow else max(16, natural))
@@ -228,7 +230,7 @@ class Inputs:
             return self.fresh(node.type, node, "") if given is None else self._suggested(given[1])
         name = argument.name + ("" if node.lane is None else f"[{node.lane}]")
         said = argument.attributes
-        is_gone = "byval" in said or "dead_on_return" in said
+        is_gone = any(each in said for each in _GONE)
         if not is_gone and ("noalias" not in said or node in self._pinned):
             pointer = self._pointer(name, node)
         else:

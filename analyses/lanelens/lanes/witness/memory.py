@@ -54,6 +54,8 @@ class Memory:
             return True
         if not of.can_grow or not (self._shapes or of.is_unknown):
             return False
+        if start < 0 and of.starts_at_zero:
+            return False
         reach = self.inputs.reach
         if end > reach or start < -reach:
             raise InconclusiveError

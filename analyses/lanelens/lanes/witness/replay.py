@@ -26,4 +26,4 @@ def buffers_to_replay(witness: Witness) -> list[Object] | None:
     objects = [each for each in inputs.objects if each.can_grow or each in inputs.globals.values()]
     cells = sum(len(given.entries) for each in objects for given in each.initial.values())
     is_large = cells > _MAX_CELLS or any(each.high - each.low > _MAX_BYTES for each in objects)
-    return None if is_large or any(each.low < 0 for each in inputs.globals.values()) else objects
+    return None if is_large or any(each.is_unknown for each in objects) else objects

@@ -49,6 +49,8 @@ class Object:
     low: int = 0
     high: int = 0
     can_grow: bool = True
+    starts_at_zero: bool = False
+    """As a global does, even one whose size is not known."""
     residue: int = 0
     modulus: int = 1
     """What is settled of the address at offset 0."""

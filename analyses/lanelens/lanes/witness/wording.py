@@ -143,7 +143,8 @@ def _formulas(witness: Witness, origin: Blame) -> tuple[str, str]:
             wanted = shown(ours.value, difference.type)
         source = origin.links[-1][1].node.instruction if origin.links else None
         if origin.cause and source:
-            return f"poison, since at {source.name} {origin.cause}", wanted
+            place = source.name or f"the '{source.opcode}'"
+            return f"poison, since at {place} {origin.cause}", wanted
         is_plain = got == wanted or "poison" in got or witness.inputs.hints.loops
         return "poison" if is_plain else f"{got}, which can be poison", wanted
     if theirs.value is None or ours.value is None:
