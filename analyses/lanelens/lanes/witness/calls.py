@@ -14,6 +14,7 @@ from lanelens.ir.keywords import BINARY
 from lanelens.ir.types import VOID, FloatType, IntType
 from lanelens.lanes.graph.alias import is_allocation
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
+from lanelens.lanes.witness import complexes
 from lanelens.lanes.witness.builtins import MAX_COPIED, assume, intrinsic, ordered_access
 from lanelens.lanes.witness.memory import Memory
 from lanelens.lanes.witness.values import (
@@ -25,12 +26,14 @@ from lanelens.lanes.witness.values import (
     Object,
     Pointer,
     Special,
+    TooLongError,
     Value,
 )
 from lanelens.semantics import library
 from lanelens.semantics.annotations import of_attribute
 from lanelens.semantics.calls import CallModel, Location, call_model
 from lanelens.semantics.folding import of_opcode
+from lanelens.semantics.formats import format_of
 from lanelens.semantics.integers import Division
 
 if TYPE_CHECKING:
@@ -159,8 +162,8 @@ class Callees:
         try:
             value = self._call(run, node, operands)
         except InconclusiveError as error:
-            if "why" not in vars(error):
-                error.why = _not_run(node)
+            if not isinstance(error, TooLongError):
+                error.call = error.call or _not_run(node)
             raise
         is_open = value is MAYBE_POISON and node.type is not VOID
         if is_open and node not in self._results:
@@ -213,10 +216,16 @@ class Callees:
 
     def _untraced(self, run: "Run", node: Node, model: CallModel, operands: list[Value]) -> Value:
         """It is known to the compiler, so it is no function that we may invent."""
-        kind, of = library.operation_of(model.name), node.type
+        kind, of, graph = library.operation_of(model.name), node.type, run.program.graph
         is_maths = kind and model.is_library and isinstance(of, FloatType)
         if kind and is_maths and [each.type for each in node.args] == [of] * kind.arity:
             return run.arithmetic.run(node, kind.at(of), operands)
+        if model.name in complexes.ROUTINES and node.args:
+            lanes, format_ = graph.lanes(model.call), format_of(node.args[0].type)
+            types = {each.type for each in (*lanes, *node.args)}
+            if format_ and len(lanes) == 2 and len(types) == 1 and not run.program.mode.flushes:
+                self._results[node] = complexes.result_of(model.name, format_, operands)
+                return NONDETERMINISTIC
         has_pointers = any(isinstance(each, Pointer) for each in operands)
         takes_numbers = operands and all(isinstance(e.type, FloatType) for e in node.args)
         is_harmless = node.detail.is_pure or (

@@ -62,7 +62,7 @@ class Numbers:
         if kind is Values.SPARSE:
             if chance() * (plan.rounds or 4) > 1.5 * (1 if plan.seed % 3 else 0.5):
                 return self._background(of, node)
-            kind = self.random.choice([Values.COMPARED, Values.MODEST, Values.SMALL])
+            kind = self.random.choice([Values.COMPARED, Values.MODEST, Values.SMALL, Values.EDGES])
         elif kind is Values.MIXED:
             kind = _MIXED[int(chance() * len(_MIXED))]
         if kind is Values.COMPARED:
@@ -129,6 +129,8 @@ class Numbers:
             return format_.encode(whole / 2 if kind is Values.MODEST else float(whole))
         if kind is Values.SMALL:
             return format_.encode(source.choice(_SMALL_FLOATS))
+        if kind is Values.SHORT:
+            return format_.encode(source.randint(-31, 31) * 2.0 ** source.randint(-9, 6))
         if kind is Values.TINY:
             number = source.choice([0.0, 1.0, -1.0, -1.0, 2.0, 0.5, None])
             return format_.nan if number is None else format_.encode(number)

@@ -30,6 +30,8 @@ class Values(Enum):
     """Or falling: what a maximum needs."""
     MODEST = auto()
     """Of either sign, and too small to overflow."""
+    SHORT = auto()
+    """Of few bits and any size: products are exact, fused or not, while sums round."""
     GREATEST = auto()
 
     __hash__ = object.__hash__
@@ -64,12 +66,12 @@ class Plan(NamedTuple):
 _STRAIGHT = (
     *(Values.EDGES, Values.MIXED, Values.RANDOM, Values.SMALL, Values.EDGES, Values.MIXED),
     *(Values.DISTINCT, Values.EDGES, Values.COMPARED, Values.MIXED, Values.EDGES, Values.RANDOM),
-    *(Values.SPARSE, Values.TINY, Values.TINY, Values.SMALL, Values.TINY),
+    *(Values.SPARSE, Values.TINY, Values.TINY, Values.SMALL, Values.TINY, Values.SHORT),
 )
 _IN_LOOPS = (
     *(Values.COMPARED, Values.MODEST, Values.SPARSE, Values.RISING, Values.RANDOM, Values.SMALL),
     *(Values.SPARSE, Values.COMPARED, Values.EDGES, Values.DISTINCT, Values.MIXED),
-    *(Values.TINY, Values.SPARSE),
+    *(Values.TINY, Values.SHORT, Values.SPARSE),
 )
 
 

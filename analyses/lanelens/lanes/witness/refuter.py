@@ -54,7 +54,9 @@ class Refuter:
             said += (
                 f", trip count {high:,}" if low == high else f", trip counts {low:,} to {high:,}"
             )
-        if search.unfinished:
+        if search.unmodelled:
+            said += f"; others were not compared, since {search.unmodelled}"
+        elif search.unfinished:
             said += f"; in {search.unfinished:,} more it was still running long after the other"
         return said
 

@@ -48,6 +48,7 @@ _MAX_DISTANT_STEPS = 3_000_000
 _STEPS_TO_SHRINK = 100_000
 _FEW_ULPS = 4
 _TOO_LONG = "the scalar function takes too many steps"
+_OPEN = "it meets a value or an address that LLVM leaves open"
 _ALWAYS_UB = "the scalar function was undefined on the inputs that were tried"
 _GLOBAL = re.compile(f"@{NAME}")
 
@@ -79,6 +80,8 @@ class Search:
         self.runs, self.spent = 0, 0
         """The inputs on which both functions ran to the end, and the steps of all trials."""
         self.trip_counts: set[int] = set()
+        self.unmodelled = ""
+        """Names a call whose result some runs had to leave open."""
         self.unfinished = 0
         """The inputs on which `src` ended, and `tgt` was given up on."""
         self.doubt: str | None = None
@@ -183,7 +186,9 @@ class Search:
         for seed in count():
             if self.spent > end or (witness.difference.ulps or 0) <= _FEW_ULPS:
                 break
-            other = self.trial(plan._replace(values=Values.RANDOM, seed=seed))
+            other = self.trial(
+                plan._replace(values=(Values.RANDOM, Values.SHORT)[seed % 2], seed=seed)
+            )
             if other and 0 < (other.difference.ulps or 0) < (witness.difference.ulps or 0):
                 witness = other
         return witness
@@ -203,7 +208,10 @@ class Search:
         try:
             difference = self._compare(src, tgt, most)
         except InconclusiveError as error:
-            self._obstacles[_TOO_LONG if isinstance(error, TooLongError) else error.why] += 1
+            self._obstacles[
+                _TOO_LONG if isinstance(error, TooLongError) else error.call or _OPEN
+            ] += 1
+            self.unmodelled = self.unmodelled or error.call
             return None
         finally:
             self.spent += src.steps + src.effort + tgt.steps + tgt.effort
@@ -256,20 +264,14 @@ class Search:
     def _note(self, src: Run, tgt: Run) -> None:
         if unmodelled := src.callees.unmodelled or tgt.callees.unmodelled:
             self._obstacles[unmodelled] += 1
+            self.unmodelled = self.unmodelled or unmodelled
         else:
             self.runs += 1
         if self._loops is None:
             return
-        function, plan = src.program.graph.fn.function, src.inputs.plan
-        visits = Counter(map(itemgetter(0), src.visits))
-        counts = {code.block: times for code, times in visits.items()}
-        above = function.cfg.immediate_dominators
-        self.trip_counts.add(
-            max(
-                counts.get(each.header, 0) // counts.get(above[each.header], 1)
-                for each in function.cycles
-            )
-        )
+        plan = src.inputs.plan
+        if not unmodelled:
+            self.trip_counts.add(_trip_count(src))
         reached = set(map(itemgetter(0), tgt.visits))
         if not src.inputs.guests and not reached <= self._reached:
             self._reached |= reached
@@ -306,6 +308,16 @@ class Search:
             for seed, kind in enumerate([Values.DISTINCT, Values.GREATEST, Values.GREATEST]):
                 if not (seed and is_far):
                     yield best._replace(rounds=rounds, values=kind, seed=seed)
+
+
+def _trip_count(run: Run) -> int:
+    """Of its longest loop, on average over the times that it was entered."""
+    function = run.program.graph.fn.function
+    counts = {code.block: n for code, n in Counter(map(itemgetter(0), run.visits)).items()}
+    above = function.cfg.immediate_dominators
+    return max(
+        counts.get(each.header, 0) // counts.get(above[each.header], 1) for each in function.cycles
+    )
 
 
 def _redefined(src: Scope, functions: list[FunctionFacts]) -> frozenset[str]:

@@ -148,7 +148,8 @@ class UBError(Exception):
 class InconclusiveError(Exception):
     """The run went beyond what is modelled."""
 
-    why = "it meets a value or an address that LLVM leaves open"
+    call = ""
+    """Says which call could not be run, if that is the cause."""
 
 
 class TooLongError(InconclusiveError):
@@ -181,8 +182,11 @@ def differs(src: Value, tgt: Value, of: Type) -> bool:
         both_nan = format_.is_nan(src) and format_.is_nan(tgt)
         a, b = format_.decode(src), format_.decode(tgt)
         error = sum(each.error for each in (src, tgt) if isinstance(each, Rough))
+        if error and not math.isfinite(a - b):  # A number near the end of the range may overflow.
+            size = min((abs(each) for each in (a, b) if math.isfinite(each)), default=math.inf)
+            return size + MARGIN * error < format_.decode(format_.infinity - 1) / 2
         if error:
-            return math.isfinite(a - b) and abs(a - b) > MARGIN * error
+            return abs(a - b) > MARGIN * error
         return not both_nan and a != b
     return src != tgt
 
