@@ -10,6 +10,7 @@ from lanelens.core.findings import Anchor
 from lanelens.core.graph import Graph
 from lanelens.core.prose import Passage
 from lanelens.core.rules import Rule
+from lanelens.ir.instructions import Block
 from lanelens.ir.span import Span
 
 
@@ -158,5 +159,7 @@ class Analysis:
 
     The first analysis that judges pairs gives each one lens for the `compare` graph, in order.
     """
+    block_roles: Callable[[FunctionFacts], Mapping[Block, str]] = lambda _: {}
+    """What blocks are there for, for the `cfg` graph. A header speaks for its cycle."""
     graphs: Sequence[GraphKind] = ()
     reports: Sequence[ReportKind] = ()

@@ -19,6 +19,7 @@ ANALYSIS = Analysis(
     lenses=comparing.lenses,
     inlay_hints=views.inlay_hints,
     comparisons=comparing.comparisons,
+    block_roles=views.roles,
     graphs=views.GRAPHS,
     reports=(scalarize.SCALARIZE,),
 )

@@ -9,6 +9,7 @@ from lanelens.core.rules import rule
 from lanelens.ir.span import Span
 from lanelens.lanes.graph.nodes import Kind, Op
 from lanelens.lanes.verdict import EQUIVALENT, MISMATCH, UNKNOWN, Verdict, verdicts
+from lanelens.lanes.views.loops.shapes import summary
 from lanelens.lanes.witness.differences import Where
 from lanelens.lanes.witness.wording import directive
 
@@ -146,7 +147,10 @@ def lenses(fn: FunctionFacts) -> Iterator[Lens]:
         pair = verdict.pair
         reason = verdict.reason.partition("\n")[0]
         if verdict.kind == EQUIVALENT:
-            title = f"✓ equivalent to {pair.src_title}"
+            graphs, outcome = verdict.graphs, verdict.outcome
+            shape = summary(graphs[1], outcome.loops) if graphs and outcome else ""
+            title = f"✓ equivalent {shape}; compared with" if shape else "✓ equivalent to"
+            title += f" {pair.src_title}"
             title += f": {reason}" if verdict.is_trivial else ""
             title += (
                 f", assuming {' and '.join(verdict.assumptions)}" if verdict.assumptions else ""

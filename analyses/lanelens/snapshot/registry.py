@@ -8,7 +8,7 @@ from lanelens.lanes import ANALYSIS as LANES
 from lanelens.llvm import rules as llvm_rules
 from lanelens.pairs import rules as pair_rules
 from lanelens.phi import ANALYSIS as PHI
-from lanelens.structure import ANALYSIS as STRUCTURE
+from lanelens.structure import structure
 from lanelens.syntax import rules as syntax_rules
 
 INTERNAL = Rule(
@@ -20,7 +20,8 @@ INTERNAL = Rule(
     """,
 )
 
-ANALYSES = (LANES, CONVERGENCE, AMX, PHI, STRUCTURE)
+_OF_MEANING = (LANES, CONVERGENCE, AMX, PHI)
+ANALYSES = (*_OF_MEANING, structure(_OF_MEANING))
 HOVER_ORDER = sorted(ANALYSES, key=lambda each: each is not PHI)
 """A PHI's vote comes before the table of its lanes, which would push it out of sight."""
 RULES = {

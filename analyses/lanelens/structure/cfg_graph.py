@@ -1,6 +1,7 @@
 """The `cfg` graph."""
 
 import re
+from collections.abc import Mapping
 
 from lanelens.core.analysis import GraphRequest, RequestError
 from lanelens.core.facts import FunctionFacts
@@ -16,7 +17,7 @@ _ATTACHMENTS = re.compile(r"(?:, ![-\w.]+ !\d+)+$")
 _EDGE_NAMES = {"br": ("true", "false"), "invoke": ("returns", "unwinds")}
 
 
-def cfg_graph(fn: FunctionFacts, request: GraphRequest) -> Graph:
+def cfg_graph(fn: FunctionFacts, request: GraphRequest, roles: Mapping[Block, str]) -> Graph:
     function = fn.function
     cfg, cycles = function.cfg, function.cycles
     graph = Graph(f"Control flow of {function.name}")
@@ -27,6 +28,8 @@ def cfg_graph(fn: FunctionFacts, request: GraphRequest) -> Graph:
     nodes: dict[Block, Node] = {}
     for block in function.blocks:
         rows = [[Cell(block.name or "?", bold=True)], [Cell(_listing(function, block))]]
+        if block in roles:
+            rows.insert(0, [Cell(roles[block], tone=Tone.AMBER, bold=True)])
         cluster = clusters[cycles.innermost(block)]
         node = Node(rows, fn.note(block.span), _tone(function, block), cluster, block.name)
         nodes[block] = graph.add(node)

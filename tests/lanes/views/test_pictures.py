@@ -135,3 +135,26 @@ def test_a_long_function_is_truncated_and_its_slice_is_not(kind):
 def test_the_command_line_prints_dot():
     done = lanelens("graph", EXAMPLES / "hadd.ll", "--function", "hadd.vec", "--kind", "lanes")
     assert "a[2] + a[3]" in html.unescape(render(done.stdout))
+
+
+def test_compare_folds_the_lanes_that_are_alike():
+    lanes = "".join(
+        f"%p{n} = getelementptr i8, ptr %a, i64 {n}\n%x{n} = load i8, ptr %p{n}\n"
+        f"%y{n} = add i8 %x{n}, 1\nstore i8 %y{n}, ptr %p{n}\n"
+        for n in range(32)
+    )
+    ones = ", ".join(f"i8 {1 + (n == 17)}" for n in range(32))
+    subject = Snapshot(f"""
+        define void @src(ptr %a) {{\n{lanes}ret void\n}}
+        define void @tgt(ptr %a) {{
+          %x = load <32 x i8>, ptr %a, align 1
+          %y = add <32 x i8> %x, <{ones}>
+          store <32 x i8> %y, ptr %a, align 1
+          ret void
+        }}
+    """)
+    drawing = subject.graph("tgt", "compare")
+    assert len(drawing.nodes) < 20
+    assert {"%y[17]", "scalar:%y17"} <= toned(drawing, "fault")
+    assert "alike: lanes 1-16 and 18-31" in drawing.dot
+    assert "%y[5]" in subject.graph("tgt", "compare", focus="%y[5]").focus.values()

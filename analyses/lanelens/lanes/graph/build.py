@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from lanelens.core.facts import FunctionFacts
+from lanelens.core.findings import Note
 from lanelens.core.layouts import layout_of
 from lanelens.ir.instructions import (
     INVALID,
@@ -18,6 +19,7 @@ from lanelens.ir.instructions import (
 )
 from lanelens.ir.keywords import BINARY, CASTS
 from lanelens.ir.layout import DataLayout
+from lanelens.ir.span import Span
 from lanelens.ir.types import I1, VOID, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.ir.values import Aggregate, InlineAsm, IntConstant
 from lanelens.lanes.graph import accesses, intrinsics
@@ -48,9 +50,20 @@ _KINDS = {each.value: each for each in Kind}
 _OUT_OF_RANGE = "the index is out of range"
 
 
+class GraphFacts(FunctionFacts):
+    """A function whose `lane_graph` is this one, so that views can show any that was built."""
+
+    def __init__(self, graph: LaneGraph) -> None:
+        super().__init__(graph.fn.function, graph.fn.scope)
+        self.graph = graph
+
+    def note(self, span: Span, message: str = "") -> Note:
+        return self.graph.fn.note(span, message)
+
+
 def lane_graph(fn: FunctionFacts) -> LaneGraph:
     """Built once for each `fn`."""
-    return fn.derive(_build)
+    return fn.graph if isinstance(fn, GraphFacts) else fn.derive(_build)
 
 
 def _build(fn: FunctionFacts) -> LaneGraph:

@@ -34,6 +34,12 @@ _MAX_LISTED = 8
 _Text = tuple[str, int]
 
 
+class SumText(str):
+    """The `detail` of an expression that needs brackets as a factor."""
+
+    __slots__ = ()
+
+
 def number(bits: int, of: Type) -> str:
     """A constant as a person would write it."""
     if isinstance(of, IntType):
@@ -98,9 +104,9 @@ class Formulas:
         base = self._operand(address.base, 1, _ATOM)
         if address.base.op is not Kind.GLOBAL and base == name_of(address.base) and base[:1] != "%":
             base = f"%{base}"
-        terms = [self._scaled(index, scale, 1) for index, scale in address.indices]
+        terms = [self.scaled(index, scale) for index, scale in address.indices]
         offset = f"{address.offset:+}" if address.offset else ""
-        return "+".join([base, *terms]) + offset
+        return base + "".join(each if each[0] == "-" else f"+{each}" for each in terms) + offset
 
     def _text(self, node: Node, depth: int) -> _Text:
         if depth < 1 and node in self._steps:
@@ -133,6 +139,8 @@ class Formulas:
         if isinstance(op, ICmp | FCmp) and (sign := _relation(op)):
             left, right = (self._operand(each, depth, _SUM) for each in args)
             return f"{left} {sign} {right}", _COMPARISON
+        if isinstance(node.detail, SumText):
+            return node.detail, _ATOM if node.detail.isalnum() else _SUM
         if op is Kind.SELECT:
             condition, taken, other = (self._operand(each, depth, _COMPARISON) for each in args)
             return f"{condition} ? {taken} : {other}", _CHOICE
@@ -140,8 +148,8 @@ class Formulas:
             return f"{self._element(node, depth)} = {self._operand(args[1], depth + 1)}", _CHOICE
         if op is Kind.GETELEMENTPTR and node.address:
             base, indices, offset = node.address
-            terms = [self._scaled(index, scale, depth) for index, scale in indices]
-            return _sum([self._operand(base, depth, _SUM), *terms], offset), _SUM
+            terms = [self.scaled(index, scale, depth) for index, scale in indices]
+            return summed([self._operand(base, depth, _SUM), *terms], offset), _SUM
         return self._atom(node, depth), _ATOM
 
     def _atom(self, node: Node, depth: int) -> str:
@@ -185,10 +193,11 @@ class Formulas:
         rest = self._listed(args[1:], depth, binding - 1 if is_familiar else _ATOM)
         return f" {sign} ".join([first, *rest]), binding
 
-    def _scaled(self, index: Node, scale: int, depth: int) -> str:
+    def scaled(self, index: Node, scale: int, depth: int = 1) -> str:
+        """As a term of a sum."""
         if scale == 1:
             return self._operand(index, depth, _SUM)
-        return f"{scale}*{self._operand(index, depth, _ATOM)}"
+        return ("-" if scale == -1 else f"{scale}*") + self._operand(index, depth, _ATOM)
 
     def _element(self, access: Node, depth: int) -> str:
         """`a[i + 1]` in units of what is accessed, or `*(a + 3)` in bytes if those do not fit."""
@@ -196,17 +205,18 @@ class Formulas:
         (base, indices, offset), size = access.address, access.detail.size
         array = self._operand(base, depth - 1, _ATOM)
         unit = 1 if offset % size or any(scale % size for _, scale in indices) else size
-        terms = [self._scaled(index, scale // unit, depth - 1) for index, scale in indices]
+        terms = [self.scaled(index, scale // unit, depth - 1) for index, scale in indices]
         if unit != size:
-            return f"*({_sum([array, *terms], offset)})"
-        return f"{array}[{_sum(terms, offset // unit)}]"
+            return f"*({summed([array, *terms], offset)})"
+        return f"{array}[{summed(terms, offset // unit)}]"
 
 
-def _sum(terms: list[str], constant: int) -> str:
+def summed(terms: list[str], constant: int) -> str:
     if not terms:
         return str(constant)
+    rest = (f" - {each[1:]}" if each[0] == "-" else f" + {each}" for each in terms[1:])
     tail = f" {'-' if constant < 0 else '+'} {abs(constant)}" if constant else ""
-    return " + ".join(terms) + tail
+    return terms[0] + "".join(rest) + tail
 
 
 def _relation(op: ICmp | FCmp) -> str | None:

@@ -13,10 +13,13 @@ from lanelens.ir.values import Aggregate, Argument, Value
 from lanelens.lanes.graph import MAX_LANES, Kind, LaneGraph, lane_graph
 from lanelens.lanes.views.anylane import any_lane
 from lanelens.lanes.views.demand import Demand
+from lanelens.lanes.views.loops.hover import about_loop, about_scalar, counting_at
+from lanelens.lanes.views.loops.shapes import shapes_of
 from lanelens.lanes.views.origins import Origins
 from lanelens.lanes.views.patterns import pattern_of
 from lanelens.lanes.views.poison import Poison
 from lanelens.lanes.views.runs import listed
+from lanelens.lanes.views.scalable import shown
 from lanelens.lanes.views.table import Tables
 from lanelens.lanes.views.wires import Wires, has_vectors, is_vector_code
 
@@ -31,14 +34,27 @@ def prepare(fn: FunctionFacts) -> None:
     if is_vector_code(fn):
         for facts in (Origins, Poison, Demand):
             fn.derive(facts)
+        fn.derive(shapes_of)
 
 
 def explain(fn: FunctionFacts, offset: int) -> Explanation | None:
     subject = _subject(fn.function, offset)
-    if subject is None:
-        return None
+    said = _about_scalar(fn, offset)
+    if said or subject is None:
+        return said
     passages = _passages(fn, subject.value, subject.lane)
     return Explanation(subject.span, passages) if passages else None
+
+
+def _about_scalar(fn: FunctionFacts, offset: int) -> Explanation | None:
+    if named := fn.function.named_at(offset):
+        value, span = named
+    elif instruction := fn.function.instruction_at(offset):
+        value, span = instruction, instruction.span
+    else:
+        return None
+    passages = about_scalar(fn, value) if isinstance(value, Instruction) else []
+    return Explanation(span, passages) if passages else None
 
 
 def _subject(function: Function, offset: int) -> _Subject | None:
@@ -88,7 +104,17 @@ def _mask_element(instruction: Instruction, offset: int) -> _Subject | None:
 
 
 def _passages(fn: FunctionFacts, value: Instruction | Argument, lane: int | None) -> list[Passage]:
-    graph, tables = lane_graph(fn), Tables(fn)
+    counting = counting_at(fn, value.block) if isinstance(value, Instruction) else None
+    if counting is None:
+        return _lanes(fn, Tables(fn), value, lane)
+    passages = _lanes(shown(fn), Tables(shown(fn), counting), value, lane)
+    return passages and [*passages, about_loop(fn, counting)]
+
+
+def _lanes(
+    fn: FunctionFacts, tables: Tables, value: Instruction | Argument, lane: int | None
+) -> list[Passage]:
+    graph = lane_graph(fn)
     wires = fn.derive(Wires)
     if unsplit := _unsplit(graph, value, tables.letter):
         return [*_title(value, None), *unsplit]
@@ -158,7 +184,9 @@ def _unsplit(graph: LaneGraph, value: Instruction | Argument, letter: str) -> li
         if value.opcode == "extractelement":
             position = graph.fn.function.source(value.operands[1].span).removeprefix("%")
     of = vector.type
-    if not isinstance(of, VectorType) or (not of.scalable and of.count <= MAX_LANES):
+    if not isinstance(of, VectorType) or (
+        of.count <= MAX_LANES and (graph.vscale or not of.scalable)
+    ):
         return []
     formula = Code(" ".join(any_lane(graph, vector, position).split()))
     if of.scalable:

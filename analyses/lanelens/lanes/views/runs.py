@@ -17,7 +17,7 @@ _MAX_PERIOD = 16
 # Quoted names and floating-point constants are matched only to be passed over.
 _NUMBER = re.compile(r'("[^"]*"|\d+\.\d[-+\w]*)|(?:(?<![-\w%@$.])|(?<=\.\.))(\d{1,18})(?!\w)')
 _HOLE = "\n"  # No formula holds one: names spell it as an escape.
-_NO_OFFSET = re.compile(r" \+ 0(?=[])])|(?<=\S)\+0$")
+_NO_OFFSET = re.compile(r" \+ 0(?=[])]|$)|(?<=\S)\+0$")
 
 
 class _Shape(NamedTuple):

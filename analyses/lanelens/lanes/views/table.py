@@ -14,6 +14,8 @@ from lanelens.lanes.graph import Formulas, Kind, Node
 from lanelens.lanes.graph.formula import name_of
 from lanelens.lanes.graph.nodes import spelling
 from lanelens.lanes.views.demand import Demand
+from lanelens.lanes.views.loops.counting import Counting
+from lanelens.lanes.views.loops.hover import rounds_column
 from lanelens.lanes.views.origins import Origins
 from lanelens.lanes.views.poison import Poison
 from lanelens.lanes.views.runs import Cell, Row, Run, fold
@@ -30,8 +32,8 @@ _WIDTH = 64
 class Tables:
     """For one hover. It remembers the PHIs at which its formulas were cut short."""
 
-    def __init__(self, fn: FunctionFacts) -> None:
-        self._fn = fn
+    def __init__(self, fn: FunctionFacts, counting: Counting | None = None) -> None:
+        self._fn, self._counting = fn, counting
         self._wires = fn.derive(Wires)
         self._origins = fn.derive(Origins)
         self._poison = fn.derive(Poison)
@@ -39,7 +41,11 @@ class Tables:
         self._phis: dict[Node, None] = {}
         self._written: list[str] = []
         letters = (each for n in count() for each in (f"k{n}" if n else "k", "n", "j", "m"))
-        self.letter = next(each for each in letters if f"%{each}" not in fn.function.locals)
+        self.letter = next(
+            each
+            for each in letters
+            if f"%{each}" not in fn.function.locals and not (counting and counting.letter == each)
+        )
 
     def of(self, value: Value, only: int | None = None) -> list[Passage]:
         """All lanes of an argument, a result or a store, or only one."""
@@ -56,6 +62,9 @@ class Tables:
         else:
             header = [["From"], ["Formula"]]
             rows = [[self._from(slots[n], value), self.formula(slots[n])] for n in shown]
+        if self._counting and all(lane in slots for lane in shown):
+            title, cells = rounds_column(self._counting, [slots[lane] for lane in shown])
+            header, rows = [[title], *header], [[a, *b] for a, b in zip(cells, rows, strict=True)]
         unused = set() if is_store else set(self._fn.derive(Demand).unused(value))
         for lane, row in zip(shown, rows, strict=True):
             row.append(self._marks(slots.get(lane), is_unused=lane in unused))
@@ -89,6 +98,7 @@ class Tables:
 
     def _through(self, node: Node) -> Node:
         node = self._origins.resolve(node)
+        node = self._counting.through(node) if self._counting else node
         whole = self._origins.wholes.get(node, node) if node.op is Kind.EXPRESSION else node
         if whole.op is Kind.PHI:
             self._phis[whole] = None
@@ -113,7 +123,7 @@ class Tables:
     def _stored(self, store: Node | None) -> list[Cell]:
         if store is None:
             return [["not stored"], [], []]
-        address = self._origins.resolve(store).address
+        address = self._through(store).address
         assert address is not None
         guard = [" if ", *self.formula(store.mask)] if store.mask else []
         target = [Code(self._formulas.address(address)), *guard]
@@ -155,6 +165,8 @@ class Tables:
 
     def _source(self, node: Node) -> Inline:
         node = self._origins.resolve(node)
+        if self._counting and (counted := self._counting.through(node)).address:
+            node = counted
         if node.op in (Kind.LOAD, Kind.EXPRESSION) and node.address:
             return self._link(self._formulas.address(node.address), node)
         if node.op is Kind.POISON and (place := self._place(node)):

@@ -9,7 +9,7 @@ from lanelens.core.findings import Note
 from lanelens.core.graph import Cell, Cluster, Graph, Tone
 from lanelens.ir.instructions import INVALID, Block, Call, Compare, Instruction, Phi
 from lanelens.ir.values import Argument, Operand, Value
-from lanelens.lanes.graph import Kind, LaneGraph, MemoryEdge, Node
+from lanelens.lanes.graph import Kind, LaneGraph, MemoryEdge, Node, lane_graph
 from lanelens.lanes.graph.nodes import WHOLE, Op
 from lanelens.lanes.views.pictures.focus import Item
 
@@ -36,7 +36,8 @@ _MAX_FAN = 24
 
 def title(fn: FunctionFacts, what: str, request: GraphRequest) -> str:
     around = f", around {request.focus}" if request.focus else ""
-    return f"{fn.function.name}: {what}{around}"
+    vscale = lane_graph(fn).vscale
+    return f"{fn.function.name}: {what}{around}" + (f", for vscale = {vscale}" if vscale else "")
 
 
 def drop_fans(picture: Graph) -> None:

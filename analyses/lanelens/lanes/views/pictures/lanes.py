@@ -11,6 +11,7 @@ from lanelens.ir.types import PointerType
 from lanelens.ir.values import Value
 from lanelens.lanes.graph import Formulas, Kind, memory_edges
 from lanelens.lanes.graph.nodes import ACCESSES, WHOLE
+from lanelens.lanes.views import scalable
 from lanelens.lanes.views.demand import Demand
 from lanelens.lanes.views.origins import Origins
 from lanelens.lanes.views.patterns import pattern_of
@@ -214,6 +215,6 @@ def _layers(roots: list[Port], step: Callable[[Port], list[Port]]) -> Iterator[l
 LANES = GraphKind(
     "lanes",
     "The Vector-DDG: each vector with its lanes, and edges from lane to lane",
-    lambda fn, request: _Picture(fn, request).build(),
+    lambda fn, request: _Picture(scalable.shown(fn), request).build(),
     is_vector_code,
 )

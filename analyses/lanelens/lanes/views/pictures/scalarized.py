@@ -1,6 +1,6 @@
 """The scalarized Vector-DDG: the lane graph itself, as the prover sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from lanelens.core import graph as drawn
 from lanelens.core.analysis import GraphKind, GraphRequest
@@ -10,12 +10,14 @@ from lanelens.ir.values import Value
 from lanelens.lanes.graph import Formulas, Kind, Node, memory_edges
 from lanelens.lanes.graph.formula import name_of
 from lanelens.lanes.graph.nodes import WHOLE
+from lanelens.lanes.views import scalable
 from lanelens.lanes.views.pictures import labels
 from lanelens.lanes.views.pictures.focus import focus_of, focused, slice_of
 from lanelens.lanes.views.poison import Poison
 from lanelens.lanes.views.wires import Wires, is_vector_code
 
-_INLINE = (Kind.CONSTANT, Kind.GLOBAL, Kind.EXPRESSION, Kind.UNDEF, Kind.POISON)
+INLINE = (Kind.CONSTANT, Kind.GLOBAL, Kind.EXPRESSION, Kind.UNDEF, Kind.POISON)
+"""Written into the formulas that use them, and given no box."""
 _WIDTH = 44
 _MAX_LOOSE = 32
 
@@ -39,7 +41,6 @@ class Scalarized:
         self._wires = fn.derive(Wires)
         graph = self._wires.graph
         self._blocks = labels.Blocks(graph, cluster)
-        self._formulas = Formulas(width=0)
         # An address that only loads and stores use is merged into them.
         needed = {p for n in graph.nodes if n.op is not Kind.GETELEMENTPTR for p in n.parents}
         self._data = [
@@ -47,7 +48,7 @@ class Scalarized:
             for node in graph.nodes
             if node.op is not Kind.GETELEMENTPTR or node in needed
             for parent in dict.fromkeys(node.parents)
-            if parent.op not in _INLINE
+            if parent.op not in INLINE
         ]
         self._memory = {
             (each.earlier, each.later): each.is_certain
@@ -69,16 +70,21 @@ class Scalarized:
 
     def around(self, roots: Sequence[Node], depth: int | None) -> list[Node]:
         certain = [pair for pair, is_certain in self._memory.items() if is_certain]
-        own = [(p, n) for n in roots for p in n.parents if p.op not in _INLINE]
+        own = [(p, n) for n in roots for p in n.parents if p.op not in INLINE]
         self._data = list(dict.fromkeys([*self._data, *own]))
         return list(slice_of([*self._data, *certain], roots, depth))
 
     def draw(
-        self, picture: Graph, nodes: Sequence[Node], roots: Sequence[Node], limit: int = MAX_NODES
+        self,
+        picture: Graph,
+        nodes: Sequence[Node],
+        roots: Sequence[Node],
+        limit: int = MAX_NODES,
+        through: Callable[[Node], Node] = lambda node: node,
     ) -> dict[Node, drawn.Node]:
         picture.truncated |= len(nodes) > limit or self._wires.graph.is_truncated
-        bold = set(roots)
-        shown = {n: picture.add(self._node(n, is_root=n in bold)) for n in nodes[:limit]}
+        bold, formulas = set(roots), Formulas(0, through)
+        shown = {n: picture.add(self._node(n, formulas, is_root=n in bold)) for n in nodes[:limit]}
         for tail, head in self._data:
             if tail in shown and head in shown:
                 is_back = labels.is_back_edge(_value_of(tail), head.instruction, self._blocks.order)
@@ -98,13 +104,13 @@ class Scalarized:
             picture.edges.append(Edge(shown[tail], shown[head], tone=labels.MEMORY, style=style))
         return shown
 
-    def _node(self, node: Node, *, is_root: bool) -> drawn.Node:
+    def _node(self, node: Node, formulas: Formulas, *, is_root: bool) -> drawn.Node:
         value, name = _value_of(node), name_of(node)
-        formula = self._formulas.of(node)
+        formula = formulas.of(node)
         lane = node.lane or 0
         is_lane = value is not None and self._wires.slots(value).get(lane) is node
         if node.op is Kind.PHI:
-            incoming = ", ".join(name_of(each) or self._formulas.of(each) for each in node.args[:4])
+            incoming = ", ".join(name_of(each) or formulas.of(each) for each in node.args[:4])
             formula = f"phi({incoming})"
         elif node.op in (Kind.OPAQUE, Kind.ALLOCA) and value:
             name, formula = "", labels.heading(self._fn, value)
@@ -117,6 +123,8 @@ class Scalarized:
             name = f"store {name}"
         is_named = name and name != formula and (is_lane or node.op is Kind.STORE)
         lines = [name, formula] if is_named else [formula]
+        if node.mask:
+            lines.append(f"if {name_of(node.mask) or formulas.of(node.mask)}")
         tone = Tone.FAULT if node in self._fn.derive(Poison) else labels.node_tone(node)
         return drawn.Node(
             [[Cell(labels.clipped(each, _WIDTH), bold=is_root)] for each in lines],
@@ -128,6 +136,7 @@ class Scalarized:
 
 
 def _build(fn: FunctionFacts, request: GraphRequest) -> Graph:
+    fn = scalable.shown(fn)
     picture, side = Graph(labels.title(fn, "scalarized lanes", request)), Scalarized(fn)
     roots = roots_of(fn, request.focus) if request.focus else []
     side.draw(picture, side.around(roots, request.depth) if request.focus else side.nodes, roots)
