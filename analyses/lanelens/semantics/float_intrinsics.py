@@ -1,13 +1,27 @@
 """The element-wise intrinsics on floating point."""
 
 import math
+import operator
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from lanelens.semantics.floats import Arithmetic, Number, OnFloats, OnSign, ToInteger
+from lanelens.ir.types import I1
+from lanelens.semantics.floats import (
+    Arithmetic,
+    FPToSI,
+    FPToUI,
+    IsFPClass,
+    Number,
+    OnFloats,
+    OnSign,
+    ToInteger,
+)
 from lanelens.semantics.formats import FPClass
-from lanelens.semantics.operations import Uninterpreted
+from lanelens.semantics.operations import Expression, Uninterpreted
+
+if TYPE_CHECKING:
+    from lanelens.semantics.smt import Smt
 
 
 def _half_away(a: float) -> int:
@@ -86,6 +100,24 @@ class FloatExtreme(Arithmetic):
         choose = max if self.is_maximum else min
         return choose(a, b, key=lambda each: (each, math.copysign(1, each)))
 
+    def encode(self, z: "Smt", *operands: Expression) -> Expression:
+        unknown = z.uninterpreted(self, *operands)
+        if (of := self.old) is None:
+            return unknown
+        (a, b), size = operands, self.sign - 1
+        is_less = operator.lt(*(z.choice(each < 0, each ^ size, each) for each in operands))
+        result = z.choice(is_less, *((b, a) if self.is_maximum else (a, b)))
+        if not self.orders_zeros:
+            result = z.choice(z.z3.And(a != b, (a | b) & size == 0), unknown, result)
+        nans = [z.is_nan(each, of) for each in operands]
+        if self.passes_nan:
+            return z.choice(z.z3.Or(nans), unknown | of.nan, result)
+        result = z.choice(
+            nans[0], z.choice(nans[1], unknown | of.nan, b), z.choice(nans[1], a, result)
+        )
+        signals = IsFPClass.at(self.source, I1, int(FPClass.SNAN)).encode
+        return z.choice(signals(z, a) | signals(z, b) == 1, unknown, result)
+
 
 class MinNum(FloatExtreme):
     intrinsic, orders_zeros = "llvm.minnum", False
@@ -114,22 +146,26 @@ class MaximumNum(FloatExtreme):
 class Rounding(Arithmetic):
     arity = 1
     rounding: ClassVar[Callable[[float], int]]
+    z3_mode: ClassVar[str]
 
     def compute(self, *numbers: float) -> Number:
         [a] = numbers
         return math.copysign(type(self).rounding(a), a) if math.isfinite(a) else a
 
+    def encode_number(self, z: "Smt", *numbers: Any) -> Any:
+        return z.z3.fpRoundToIntegral(getattr(z.z3, self.z3_mode)(z.context), *numbers, z.context)
+
 
 class Floor(Rounding):
-    intrinsic, rounding = "llvm.floor", math.floor
+    intrinsic, rounding, z3_mode = "llvm.floor", math.floor, "RTN"
 
 
 class Ceil(Rounding):
-    intrinsic, rounding = "llvm.ceil", math.ceil
+    intrinsic, rounding, z3_mode = "llvm.ceil", math.ceil, "RTP"
 
 
 class FTrunc(Rounding):
-    intrinsic, rounding = "llvm.trunc", math.trunc
+    intrinsic, rounding, z3_mode = "llvm.trunc", math.trunc, "RTZ"
 
     @property
     def name(self) -> str:
@@ -137,11 +173,11 @@ class FTrunc(Rounding):
 
 
 class Round(Rounding):
-    intrinsic, rounding = "llvm.round", _half_away
+    intrinsic, rounding, z3_mode = "llvm.round", _half_away, "RNA"
 
 
 class RoundEven(Rounding):
-    intrinsic, rounding = "llvm.roundeven", round
+    intrinsic, rounding, z3_mode = "llvm.roundeven", round, "RNE"
 
 
 class Rint(RoundEven):
@@ -153,7 +189,7 @@ class NearbyInt(RoundEven):
 
 
 class LRint(ToInteger):
-    intrinsic, rounding = "llvm.lrint", round
+    intrinsic, rounding, z3_mode = "llvm.lrint", round, "RNE"
 
 
 class LLRint(LRint):
@@ -161,7 +197,7 @@ class LLRint(LRint):
 
 
 class LRound(ToInteger):
-    intrinsic, rounding = "llvm.lround", _half_away
+    intrinsic, rounding, z3_mode = "llvm.lround", _half_away, "RNA"
 
 
 class LLRound(LRound):
@@ -177,6 +213,14 @@ class FPToSISat(ToInteger):
             return whole
         number, (low, high) = self.old.decode(operands[0]), self.limits(self.bits)
         return 0 if math.isnan(number) else (high if number > 0 else low) & self.mask
+
+    def encode(self, z: "Smt", *operands: Expression) -> Expression:
+        if self.old is None:
+            return z.uninterpreted(self, *operands)
+        [a], (low, high) = operands, (z.number(e, self.bits) for e in self.limits(self.bits))
+        whole = (FPToSI if self.is_signed else FPToUI).at(self.source, self.result).encode(z, a)
+        limit = z.choice(z.is_nan(a, self.old), z.number(0, self.bits), z.choice(a < 0, low, high))
+        return z.choice(self.encode_fits(z, a, self.bits), whole, limit)
 
 
 class FPToUISat(FPToSISat):

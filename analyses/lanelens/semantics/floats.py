@@ -8,8 +8,10 @@ gives the preferred one, and the encoding leaves those bits open.
 import math
 import operator
 from abc import abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -231,6 +233,7 @@ class ToInteger(OnFloats):
     arity = 1
     is_signed: ClassVar[bool] = True
     rounding: ClassVar[Callable[[float], int]] = math.trunc
+    z3_mode: ClassVar[str] = "RTZ"
 
     def limits(self, bits: int) -> tuple[int, int]:
         return (-1 << bits - 1, (1 << bits - 1) - 1) if self.is_signed else (0, (1 << bits) - 1)
@@ -246,8 +249,26 @@ class ToInteger(OnFloats):
         whole = self.fitting(operands[0], self.bits)
         return None if whole is None else whole & self.mask
 
+    def encode_fits(self, z: "Smt", operand: Expression, bits: int) -> Any:
+        """On either side of zero, the numbers that fit are those below some pattern of bits."""
+        above, below = (_first_misfit(self, sign, bits) for sign in (0, self.sign))
+        return z.z3.Or(z.less(operand, above), z.less(operand ^ self.sign, below))
+
     def encode(self, z: "Smt", *operands: Expression) -> Expression:
-        return z.uninterpreted(self, *operands)
+        unknown = z.uninterpreted(self, *operands)
+        if not (z.has_floats and self.old):
+            return unknown
+        convert = z.z3.fpToSBV if self.is_signed else z.z3.fpToUBV
+        mode, number = getattr(z.z3, self.z3_mode)(z.context), z.to_float(operands[0], self.old)
+        whole = convert(mode, number, z.z3.BitVecSort(self.bits, z.context), z.context)
+        return z.choice(self.encode_fits(z, operands[0], self.bits), whole, unknown)
+
+
+@cache
+def _first_misfit(op: ToInteger, sign: int, bits: int) -> int:
+    assert op.old is not None
+    sizes = range(op.old.infinity)
+    return bisect_left(sizes, True, key=lambda size: op.fitting(sign | size, bits) is None)
 
 
 class FPToSIOverflow(ToInteger):
@@ -255,6 +276,11 @@ class FPToSIOverflow(ToInteger):
 
     def value(self, *operands: int) -> int | None:
         return int(self.fitting(operands[0], self.detail) is None) if self.old else None
+
+    def encode(self, z: "Smt", *operands: Expression) -> Expression:
+        if self.old is None:
+            return z.uninterpreted(self, *operands)
+        return ~z.bit(self.encode_fits(z, operands[0], self.detail))
 
 
 class FPToUIOverflow(FPToSIOverflow):

@@ -199,6 +199,24 @@ class FShr(Operation):
         return z.resized(z.z3.LShR(z.z3.Concat(*operands[:2]), amount), self.bits)
 
 
+class ClMul(Operation):
+    intrinsic, is_commutative = "llvm.clmul", True
+
+    def value(self, *operands: int) -> int:
+        a, b = operands
+        return (
+            reduce(operator.xor, (a << n for n in range(b.bit_length()) if b >> n & 1), 0)
+            & self.mask
+        )
+
+    def encode(self, z: "Smt", *operands: Expression) -> Expression:
+        if self.bits > _MAX_COUNTED_BITS:
+            return z.uninterpreted(self, *operands)
+        (a, b), zero = operands, z.number(0, self.bits)
+        rows = [z.choice(z.slice(b, n, 1) == 1, a << n, zero) for n in range(self.bits)]
+        return reduce(operator.xor, rows)
+
+
 class UCmp(Operation):
     intrinsic = "llvm.ucmp"
     is_signed: ClassVar[bool] = False

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from lanelens.core.facts import FunctionFacts
 from lanelens.ir.instructions import Block, Instruction
 from lanelens.ir.layout import DataLayout
-from lanelens.ir.types import Type
+from lanelens.ir.types import FloatType, IntType, Type
 from lanelens.ir.values import Operand, Value
 from lanelens.semantics.operations import Operation
 from lanelens.semantics.promises import Promise
@@ -158,6 +158,24 @@ class Node:
 
 
 Lanes = tuple[Node, ...]
+
+
+def constant_of(node: Node, depth: int = 4) -> int | None:
+    """The bits of a constant, also through the bitcasts that clang puts around one."""
+    if node.op is Kind.CONSTANT:
+        return int(node.detail)
+    is_cast = node.op in (Kind.SLICE, Kind.CONCAT, Kind.BITCAST) and not (
+        node.promises or node.flags
+    )
+    if not depth or not is_cast or not isinstance(node.type, IntType | FloatType):
+        return None
+    value = 0
+    for part in reversed(node.args):
+        bits = constant_of(part, depth - 1)
+        if bits is None or not isinstance(part.type, IntType | FloatType):
+            return None
+        value = value << part.type.bits | bits
+    return (value >> (node.detail or 0)) % (1 << node.type.bits)
 
 
 class Address(NamedTuple):

@@ -7,8 +7,7 @@ from lanelens.ir.instructions import Call, Instruction
 from lanelens.ir.types import VectorType
 from lanelens.ir.values import Value
 from lanelens.lanes.graph import Kind
-from lanelens.lanes.graph.intrinsics.targets import constant_of
-from lanelens.lanes.graph.nodes import WHOLE, Route
+from lanelens.lanes.graph.nodes import WHOLE, Route, constant_of
 from lanelens.lanes.views.wires import DIVISIONS, LANEWISE, Wires, inputs
 
 

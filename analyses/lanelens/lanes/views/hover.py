@@ -11,6 +11,7 @@ from lanelens.ir.span import Span
 from lanelens.ir.types import VOID, VectorType
 from lanelens.ir.values import Aggregate, Argument, Value
 from lanelens.lanes.graph import MAX_LANES, Kind, LaneGraph, lane_graph
+from lanelens.lanes.graph.intrinsics import c_names, why_unmodelled
 from lanelens.lanes.views.anylane import any_lane
 from lanelens.lanes.views.demand import Demand
 from lanelens.lanes.views.loops.hover import about_loop, about_scalar, counting_at
@@ -128,9 +129,9 @@ def _lanes(
         what = (value.callee_name if isinstance(value, Call) else "") or " ".join(
             [value.opcode, *sorted(value.flags)]
         )
-        return [
-            Paragraph(["Lanes are not followed through ", Code(what), ".", *_unused(fn, value)])
-        ]
+        why = why_unmodelled(value) if isinstance(value, Call) else ""
+        rest = [f": {why}." if why else ".", *_unused(fn, value)]
+        return [Paragraph(["Lanes are not followed through ", Code(what), *rest])]
     slots = wires.slots(value)
     if not slots or (value.type is VOID and any(n.op is not Kind.STORE for n in slots.values())):
         return []
@@ -143,7 +144,13 @@ def _lanes(
         and slots[0].instruction is value
     ):
         passages += _variable_index(value, tables)
-    return [*passages, *tables.loose_ends(value)]
+    return [*passages, *tables.loose_ends(value), *_in_c(value)]
+
+
+def _in_c(value: Instruction) -> list[Passage]:
+    names = c_names(value) if isinstance(value, Call) else ()
+    words = [word for name in names for word in (" or ", Code(name))]
+    return [Paragraph(["In C, this is ", *words[1:], "."])] if names else []
 
 
 def _title(value: Instruction | Argument, lane: int | None) -> list[Passage]:

@@ -5,7 +5,14 @@ from lanelens.ir.intrinsics import lookup
 from lanelens.ir.keywords import FAST_MATH
 from lanelens.ir.types import VOID, FloatType, FunctionType
 from lanelens.lanes.graph.builder import Builder, UnmodelledError
-from lanelens.lanes.graph.intrinsics import elementwise, left_out, masked, rearranging, targets
+from lanelens.lanes.graph.intrinsics import (
+    compressing,
+    elementwise,
+    left_out,
+    masked,
+    rearranging,
+    targets,
+)
 from lanelens.lanes.graph.intrinsics.elementwise import Expander
 from lanelens.lanes.graph.nodes import Kind, Lanes
 from lanelens.semantics import library, promises
@@ -17,7 +24,7 @@ EXPANDERS: dict[str, Expander] = {
     **elementwise.EXPANDERS,
     **rearranging.EXPANDERS,
     **masked.EXPANDERS,
-    **dict.fromkeys(targets.TARGET_INTRINSICS, targets.expand),
+    **compressing.EXPANDERS,
     **{f"llvm.dbg.{kind}": lambda *_: () for kind in ("value", "declare", "assign", "label")},
 }
 _RENAMED = {
@@ -48,14 +55,28 @@ def base_name(call: Call) -> str:
     return known.name if known else ""
 
 
+def c_names(call: Call) -> tuple[str, ...]:
+    """The C intrinsic that is this very call; two where IR does not tell signed from unsigned."""
+    name = targets.c_name(base_name(call), call.type, [each.type for each in call.operands])
+    return tuple(dict.fromkeys(name.replace("*", sign) for sign in "su" if name))
+
+
+def _expander(name: str) -> Expander | None:
+    return EXPANDERS.get(name) or (targets.expand if targets.row_of(name) else None)
+
+
 def why_unmodelled(call: Call) -> str:
     """For a call that was left whole: a clause such as "it is an approximation", or nothing."""
     name = base_name(call)
     if name.startswith("llvm.experimental.constrained."):
         return "it uses the floating-point environment"
-    if name in EXPANDERS and call.bundles:
+    if _expander(name) is None:
+        return left_out.reason(name)
+    if call.bundles:
         return "it has an operand bundle"
-    return left_out.reason(name)
+    if "strictfp" in call.attributes:
+        return "it uses the floating-point environment"
+    return "it is modelled, but not at these types, or with these operands or attributes"
 
 
 def expand(b: Builder, call: Call) -> Lanes:
@@ -65,11 +86,12 @@ def expand(b: Builder, call: Call) -> Lanes:
     name = model.intrinsic or base_name(call)
     if kind := _library_function(model):
         name = kind.intrinsic
-    expander = EXPANDERS.get(name)
+    expander = _expander(name)
     if expander is None:
         raise UnmodelledError
     written = FunctionType(call.type, tuple(each.type for each in call.operands))
-    if model.known and name not in masked.UPGRADED and model.known.misfit(written):
+    is_upgraded = name in masked.UPGRADED or targets.is_upgraded(name)
+    if model.known and not is_upgraded and model.known.misfit(written):
         raise UnmodelledError  # It need not be invalid: LLVM upgrades older types.
     # What LLVM's own table promises follows from the lanes themselves.
     for at, operand in enumerate(call.operands):
@@ -78,7 +100,7 @@ def expand(b: Builder, call: Call) -> Lanes:
             if model.known
             else model.parameter_promises(at)
         )
-        if name in masked.EXPANDERS:
+        if name in masked.EXPANDERS or name in compressing.EXPANDERS:
             said = tuple(each for each in said if each.kind is not PromiseKind.ALIGN)
         if said:
             b.passed[operand] = passed(b, b.operand(operand), said)
@@ -112,9 +134,10 @@ def _annotated(b: Builder, call: Call, lanes: Lanes, said: tuple[Promise, ...]) 
     flags = call.flags & FAST_MATH
     if not said and not flags:
         return lanes
-    made = []
+    made, shared = [], {each for node in b.made for each in node.args}
     for node, lane in zip(lanes, b.numbering(call.type), strict=True):
         is_own = node.instruction is call and not node.promises and flags <= node.flags
+        is_own = is_own and not (said and node in shared)
         if not is_own:
             b.graph.routes.pop(call, None)
         made.append(node if is_own else b.add(Kind.BITCAST, node.type, (node,), lane, None, flags))

@@ -10,6 +10,7 @@ from lanelens.core.graph import Cell, Cluster, Graph, Tone
 from lanelens.ir.instructions import INVALID, Block, Call, Compare, Instruction, Phi
 from lanelens.ir.values import Argument, Operand, Value
 from lanelens.lanes.graph import Kind, LaneGraph, MemoryEdge, Node, lane_graph
+from lanelens.lanes.graph.intrinsics import c_names
 from lanelens.lanes.graph.nodes import WHOLE, Op
 from lanelens.lanes.views.pictures.focus import Item
 
@@ -83,6 +84,10 @@ def heading(fn: FunctionFacts, value: Value) -> str:
     listed = ", ".join(texts + ["…"] * (len(operands) > _MAX_OPERANDS))
     if isinstance(value, Call):
         text = f"{value.callee_name or _operand(fn, value.callee)}({listed})"
+        if (names := c_names(value)) and not any(
+            node.op in WHOLE for node in lane_graph(fn).made.get(value, ())
+        ):
+            text = f"{' / '.join(names)}({listed})"
     elif isinstance(value, Compare):
         text = f"{value.opcode} {value.predicate} {listed}"
     else:

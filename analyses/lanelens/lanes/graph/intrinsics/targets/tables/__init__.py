@@ -1,0 +1,1 @@
+"""One row for each intrinsic, under its full name."""
