@@ -1,4 +1,4 @@
-"""The routines that C's complex `*` and `/` call, as far as Annex G of C11 settles their results."""
+"""The routines that C's complex `*` and `/` call, as far as C11's Annex G settles their results."""
 
 import math
 

@@ -43,6 +43,7 @@ class Hints:
     sizes: Sequence[int] = (4,)
     offsets: Mapping[Hashable, Sequence[int]] = field(default_factory=dict)
     """Those that are accessed behind each argument and global."""
+    has_floats: bool = False
     pointer_bits: int = 64
     """Of the narrowest pointer."""
     memory: tuple[Location, Location] = (Location.ANY, Location.ANY)
@@ -82,6 +83,7 @@ def hints_of(src: LaneGraph, tgt: LaneGraph) -> Hints:
     hints.constants = sorted({each.detail for each in leaves if isinstance(each.type, IntType)})
     spaces = {n.type.address_space for n in src.nodes if isinstance(n.type, PointerType)}
     hints.pointer_bits = min(map(src.layout.pointer_bits, spaces), default=64)
+    hints.has_floats = any(isinstance(each.type, FloatType) for each in src.nodes)
     ours, theirs = _compared(src), _compared(tgt)
     compared: dict[Type, list[int]] = {}
     for of, bits in [*ours, *[each for each in theirs if each not in ours] * 2]:

@@ -1,5 +1,6 @@
 """The numbers that an input is made of."""
 
+import math
 import random
 
 from lanelens.ir.types import FloatType, IntType, PointerType, Type
@@ -10,6 +11,7 @@ from lanelens.semantics.formats import Format, format_of
 
 _SMALL = (0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 16, -1, -2)
 _SMALL_FLOATS = (1.0, 2.0, 4.0, 0.5, -1.0, -2.0, 8.0, 3.0, 0.0)
+_TINY_FLOATS = (0.0, 0.0, -0.0, 1.0, -1.0, -1.0, 2.0, 0.5, math.nan, math.nan, math.inf, -math.inf)
 _MIXED = (Values.SMALL, Values.EDGES, Values.RANDOM, Values.DISTINCT)
 _SETTINGS = (1, 1, 1, 1, 1, 1, 0, 0, 2, 2, 3, 4, -1, 100, 200, 1 << 15)
 
@@ -132,8 +134,7 @@ class Numbers:
         if kind is Values.SHORT:
             return format_.encode(source.randint(-31, 31) * 2.0 ** source.randint(-9, 6))
         if kind is Values.TINY:
-            number = source.choice([0.0, 1.0, -1.0, -1.0, 2.0, 0.5, None])
-            return format_.nan if number is None else format_.encode(number)
+            return format_.encode(source.choice(_TINY_FLOATS))
         if kind is not Values.EDGES:
             return format_.encode(source.uniform(-1, 1) * 2.0 ** source.randint(-3, 12))
         special = [0, 0, 1, format_.infinity, format_.infinity - 1, format_.nan]

@@ -71,7 +71,12 @@ _STRAIGHT = (
 _IN_LOOPS = (
     *(Values.COMPARED, Values.MODEST, Values.SPARSE, Values.RISING, Values.RANDOM, Values.SMALL),
     *(Values.SPARSE, Values.COMPARED, Values.EDGES, Values.DISTINCT, Values.MIXED),
-    *(Values.TINY, Values.SHORT, Values.SPARSE),
+    *(Values.TINY, Values.SPARSE),
+)
+_ON_FLOATS = (
+    *(Values.SHORT, Values.TINY, Values.RANDOM, Values.COMPARED, Values.SPARSE, Values.TINY),
+    *(Values.MODEST, Values.EDGES, Values.RISING, Values.SHORT, Values.SPARSE, Values.SMALL),
+    Values.MIXED,
 )
 
 
@@ -143,7 +148,7 @@ class LoopPlans:
         self.leads.append(Lead(plan, list(by_node.values())))
 
     def __iter__(self) -> Iterator[Plan]:
-        source = self._random
+        source, kinds = self._random, _ON_FLOATS if self._hints.has_floats else _IN_LOOPS
         yield Plan(Values.DISTINCT, 0, is_roomy=True, rounds=self.full)
         for seed in count(1):
             lead = source.choice(self.leads[-3:] + self.leads) if self.leads else None
@@ -151,7 +156,7 @@ class LoopPlans:
             shape = seed if lead is None or is_new else lead.plan.shape
             rounds = self.full if seed < 4 or source.random() < 0.3 else self._count()
             plan = Plan(
-                Values.DISTINCT if is_new and seed % 2 else _IN_LOOPS[(seed - 1) % len(_IN_LOOPS)],
+                Values.DISTINCT if is_new and seed % 2 else kinds[(seed - 1) % len(kinds)],
                 seed,
                 is_roomy=seed % 4 == 2,
                 aliases=seed % 16 == 15,
