@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-LLVM_TOOLS = {"llvm-as", "opt", "llc", "lli", "clang", "clang++"}
+LLVM_TOOLS = {"llvm-as", "opt", "llc", "lli", "clang", "clang++", "llvm-config"}
 
 
 def missing(what):

@@ -62,6 +62,7 @@ _LEGACY = {
     "inaccessiblememonly": (Location.INACCESSIBLE, Location.INACCESSIBLE),
     "inaccessiblemem_or_argmemonly": (Location.ARGMEM | Location.INACCESSIBLE,) * 2,
 }
+MEMORY_ATTRIBUTES = ("memory", *_LEGACY)
 _NAMED = {"argmem": Location.ARGMEM, "inaccessiblemem": Location.INACCESSIBLE}
 _FREEING = ("llvm.lifetime.start", "llvm.lifetime.end", "llvm.stackrestore")
 """They are `nofree`, yet they begin or end an object's life."""
@@ -223,7 +224,7 @@ class CallModel:
         if own and memory_of(self.site.function, self.callee.function) == memory_of(
             self.callee.function
         ):
-            own = {e for e in own if e.position != "function" or e.name not in ("memory", *_LEGACY)}
+            own = {e for e in own if e.position != "function" or e.name not in MEMORY_ATTRIBUTES}
         if "tail" in self.call.flags and not self.intrinsic and not self.effects.is_pure:
             own.add(Annotation("function", "tail", ""))
         if self.site.function.groups and self._fn.scope.is_fragment:

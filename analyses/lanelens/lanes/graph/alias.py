@@ -36,6 +36,7 @@ class UnderlyingObject(NamedTuple):
 UnderlyingObjects = frozenset[UnderlyingObject]
 _UNKNOWN = UnderlyingObject(ObjectKind.UNKNOWN)
 _ANY = UnderlyingObject(ObjectKind.ANY)
+ANY_OBJECT = frozenset([_ANY])
 _NEVER_CAPTURE = frozenset(
     [Kind.LOAD, Kind.GETELEMENTPTR, Kind.PHI, Kind.SELECT, Kind.BITCAST, Kind.CHECK, Kind.RET]
 )
@@ -96,7 +97,7 @@ class Objects:
             seen.update(fresh)
             pending += fresh
             if len(seen) > _MAX_ORIGINS:
-                return frozenset([_ANY])
+                return ANY_OBJECT
         return frozenset(objects)
 
     def _object(self, node: Node) -> UnderlyingObject:

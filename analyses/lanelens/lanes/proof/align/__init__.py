@@ -1,0 +1,1 @@
+"""Pairs the places of two functions, and says what must hold at each pair."""

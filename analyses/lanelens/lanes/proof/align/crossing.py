@@ -1,0 +1,239 @@
+"""Takes both sides from one pair of cuts to the next pairs."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+from lanelens.ir.instructions import Block
+from lanelens.lanes.proof.align import effects
+from lanelens.lanes.proof.align.attempt import Arrival, Attempt, Lanes, RestartError, State
+from lanelens.lanes.proof.align.future import Future, first_round
+from lanelens.lanes.proof.align.rounds import Rounds
+from lanelens.lanes.proof.align.trips import trip_of
+from lanelens.lanes.proof.symbolic.context import GapError, Obligation
+from lanelens.lanes.proof.symbolic.region import Region
+from lanelens.lanes.proof.symbolic.run import Edges, Run
+from lanelens.lanes.proof.symbolic.values import Overlay
+from lanelens.lanes.proof.symbolic.versions import Version
+from lanelens.lanes.proof.terms.sets import ALWAYS_UB, NO_UB, UB, Poison, Writes
+from lanelens.lanes.proof.terms.terms import Lane, Term
+
+MAY_BE_UB = "it may be undefined behaviour where the scalar function has none"
+OTHER_WAY = "it may branch another way than the scalar function"
+_MAX_PEELED = 520
+
+Arrivals = dict[Block | None, Arrival]
+"""None is the way out of the function."""
+
+
+class Crossing:
+    def __init__(
+        self,
+        attempt: Attempt,
+        state: State,
+        region: Region,
+        outside: tuple[Lanes, Lanes] | None = None,
+    ) -> None:
+        """`outside` has the lanes of both sides, if not those of the state."""
+        self.attempt, self.state, self.region = attempt, state, region
+        self.terms, context = attempt.terms, attempt.context
+        attempt.src_lanes.update(state.src_values)
+        attempt.tgt_lanes.update(state.tgt_values)
+        own, others = map(Overlay, outside) if outside else (attempt.src_lanes, attempt.tgt_lanes)
+        self.src, self.tgt = Run(region, context.src, own), Run(region, context.tgt, others)
+        self.stale: dict[Writes, Term] = {}
+
+    def cross(self) -> list[State]:
+        """With each side running once from its cut."""
+        src, tgt, is_entry = self.src, self.tgt, self.state.src is self.src.side.entry
+        if is_entry:
+            src.run(src.side.graph.leaves)
+        own = self.onward(src, *self._first(src, self.state.src))
+        if self.region.known[0] & ALWAYS_UB:
+            self.attempt.is_vacuous |= is_entry and self.region.facts is self.attempt.context.facts
+            return []
+        if is_entry:
+            tgt.run(tgt.side.graph.leaves)
+        return self.finish(own, self.onward(tgt, *self._first(tgt, self.state.tgt)))
+
+    def _first(self, run: Run, block: Block) -> tuple[Edges, list[Block]]:
+        edges: Edges = {}
+        return edges, run.block(block, self.terms.true, edges)
+
+    def onward(self, run: Run, edges: Edges, first: list[Block]) -> Arrivals:
+        """Follows the edges as far as the next cuts, and ends the run."""
+        stops = self.attempt.src_stops if run.is_src else self.attempt.tgt_stops
+        run.flow(edges, first, stops)
+        arrivals = {block: self._arrival(run, block, edges) for block in edges}
+        start, peels = self.state.src if run.is_src else self.state.tgt, self.attempt.lessons.peels
+        left = {header: count for (at, header), count in peels.items() if at is start}
+        while peeled := [each for each in arrivals if left.get(each)]:
+            header = min(peeled, key=run.side.order.__getitem__)
+            (guard, values), edges = arrivals.pop(header), {}
+            left[header] -= 1
+            run.next_pass()
+            run.lanes.update(values)
+            run.flow(edges, run.block(header, guard, edges), stops)
+            for block in edges:
+                arrivals[block] = _joined(
+                    run, arrivals.get(block), self._arrival(run, block, edges)
+                )
+        found: Arrivals = dict(arrivals.items())
+        if run.returns:
+            found[None] = Arrival(
+                reduce(self.terms.either, [e.guard for e in run.returns[::-1]]), {}
+            )
+        run.next_phase()
+        return found
+
+    @staticmethod
+    def _arrival(run: Run, block: Block, edges: Edges) -> Arrival:
+        guard, values = run.merged(block, edges[block])
+        return Arrival(guard, {node: run.lanes[node] for node in run.side.live[block]} | values)
+
+    def finish(self, own: Arrivals, others: Arrivals) -> list[State]:
+        attempt, region, src, tgt = self.attempt, self.region, self.src, self.tgt
+        known = region.known[-1]
+        states, returns, strays = [], [], []
+        for block, twin, guard in self._pairs(own, others):
+            if block is None and twin is None:
+                returns.append(guard)
+            elif block and twin and attempt.cuts.joins.get(block) is twin:
+                states.append((block, twin, guard))
+            elif block in src.side.headers and twin in tgt.side.headers:
+                assert block and twin
+                if own[block].guard is others[twin].guard or not attempt.holds(self._never(guard)):
+                    states.append((block, twin, guard))
+            elif not attempt.holds(stray := self._never(guard)):
+                self._peel(block, twin, own, others, guard)
+                strays.append(stray)
+        for stray in strays:
+            attempt.require(stray)
+        effects.match_calls(attempt, src, tgt)
+        effects.match_stores(attempt, src, tgt, goes_on=bool(states), stale=self.stale)
+        for guard in returns:
+            self._match_returns(guard)
+        self._match_risks(own)
+        for claim, node in tgt.metadata_claims.items():
+            loop = self.state.tgt if claim.is_in_round else None
+            shown = attempt.context.aliasing(claim.shown.metadata)
+            attempt.metadata_claims.setdefault((claim._replace(shown=shown), loop), node)
+        return [
+            State(
+                b,
+                t,
+                own[b].values,
+                others[t].values,
+                region.facts.given(known, g),
+                self._version_at(b),
+                g,
+            )
+            for b, t, g in states
+        ]
+
+    def _version_at(self, block: Block) -> Version:
+        """A path back to a loop's header has stayed in the loop."""
+        writers, side = list(self.src.memory.writers), self.src.side
+        if (
+            writers
+            and block in side.headers
+            and self.state.src in (inside := side.cycle_blocks(block))
+        ):
+            writers = [e for e in writers if e.instruction and e.instruction.block in inside]
+        return self.region.version.after(writers)
+
+    def _never(self, guard: Term) -> Obligation:
+        branch = self.tgt.side.bodies[self.state.tgt][-1]
+        obligation = self.attempt.impossible(guard, self.region.facts, branch, OTHER_WAY)
+        return obligation._replace(known=self.region.known[-1])
+
+    def _pairs(
+        self, own: Arrivals, others: Arrivals
+    ) -> Iterator[tuple[Block | None, Block | None, Term]]:
+        """The guards of one side exclude each other, so an equal pair needs no look at the rest."""
+        unmatched = {arrival.guard: block for block, arrival in own.items()}
+        if len(unmatched) < len(own):
+            raise GapError("its paths cannot be told apart")
+        rest = []
+        for twin, (guard, _) in others.items():
+            if guard in unmatched:
+                yield unmatched.pop(guard), twin, guard
+            else:
+                rest.append((twin, guard))
+        for twin, guard in rest:
+            for other, block in unmatched.items():
+                if (both := self.terms.both(other, guard)) is not self.terms.false:
+                    yield block, twin, both
+
+    def _peel(
+        self, block: Block | None, twin: Block | None, own: Arrivals, others: Arrivals, guard: Term
+    ) -> None:
+        """A loop that has only a few rounds left may have no twin."""
+        attempt, facts = self.attempt, self.region.facts.given(self.region.known[-1], guard)
+        for run, start, header, arrivals in (
+            (self.src, self.state.src, block, own),
+            (self.tgt, self.state.tgt, twin, others),
+        ):
+            if header in run.side.loops and (start, header) not in attempt.lessons.peels:
+                assert header is not None
+                lanes = Overlay(run.lanes, arrivals[header].values)
+                last = trip_of(
+                    Rounds(run.side.loops[header], self.region.scratch(facts), lanes)
+                ).last(self.terms)
+                if last and (most := facts.bounds(last)[1]) < _MAX_PEELED:
+                    attempt.lessons.peels[start, header] = most + 1
+                    raise RestartError
+
+    def _match_returns(self, guard: Term) -> None:
+        region, src, tgt = self.region, self.src, self.tgt
+        node, twin = tgt.returns[-1].node, src.returns[-1].node
+        for a, b in zip(_returned(src), _returned(tgt), strict=True):
+            self.attempt.require(
+                Obligation(a, b, guard, region.known[-1], region.facts, node, twin)
+            )
+        self.attempt.effects[node] = twin
+
+    def _match_risks(self, own: Arrivals) -> None:
+        attempt, region, ahead = self.attempt, self.region, None
+        for conditions, guard, phase, node in self.tgt.risks:
+            risk = attempt.never(conditions, guard, region.facts, node, MAY_BE_UB)
+            risk = risk._replace(known=region.known_in(phase))
+            if phase == self.src.phase - 1 and any(each in self.src.side.headers for each in own):
+                if attempt.holds(risk):
+                    continue
+                ahead = self._ahead(own) if ahead is None else ahead
+                risk = risk._replace(known=risk.known | ahead)
+            attempt.require(risk)
+
+    def _ahead(self, own: Arrivals) -> UB:
+        """What the loops that `src` is about to run rule out."""
+        src, region, found = self.src, self.region, NO_UB
+        for header, (guard, values) in own.items():
+            if header in src.side.headers:
+                assert header is not None
+                facts = region.facts.given(region.known[-1], guard)
+                version = region.version.after(src.memory.writers)
+                lanes, inner = Overlay(src.lanes, values), region.scratch(facts, version)
+                if loop := src.side.loops.get(header):
+                    known = Future(Rounds(loop, inner, lanes)).facts.known
+                else:
+                    known = first_round(header, inner, lanes)
+                found |= UB(self.terms.guarded(guard, Poison(known & ~region.known[-1])))
+        return found
+
+
+def _returned(run: Run) -> list[Lane]:
+    whole = reduce(run.terms.either, [each.guard for each in run.returns[::-1]])
+    picks = [run.terms.relative(each.guard, whole) for each in run.returns]
+    columns = zip(*(each.lanes for each in run.returns), strict=True)
+    return [run.chosen(picks, list(column)) for column in columns]
+
+
+def _joined(run: Run, old: Arrival | None, new: Arrival) -> Arrival:
+    if old is None:
+        return new
+    guard = run.terms.either(old.guard, new.guard)
+    pick = run.terms.relative(old.guard, guard)
+    values: Lanes = {
+        node: run.choice(pick, old.values[node], lane) for node, lane in new.values.items()
+    }
+    return Arrival(guard, values)

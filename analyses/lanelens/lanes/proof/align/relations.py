@@ -1,0 +1,159 @@
+"""Guesses how each PHI of `src` that is no induction follows from the PHIs of `tgt`.
+
+The best guess is what `tgt` itself makes of them once the loop is over.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import NamedTuple
+
+from lanelens.ir.instructions import Block
+from lanelens.ir.types import IntType
+from lanelens.lanes.graph.nodes import Kind, Node
+from lanelens.lanes.proof.align.attempt import Lanes
+from lanelens.lanes.proof.align.rounds import Ghost, Rounds
+from lanelens.lanes.proof.terms.operations import Regrouped
+from lanelens.lanes.proof.terms.rules import LATTICES
+from lanelens.lanes.proof.terms.sets import NO_POISON
+from lanelens.lanes.proof.terms.terms import Lane, Term
+from lanelens.semantics.floats import FAdd
+from lanelens.semantics.integers import Add, Mul
+
+_MAX_BLOCKS = 12
+_MAX_SUMMARIES = 24
+
+
+class Relation(NamedTuple):
+    phis: frozenset[Node]
+    """Those of `tgt` that it reads."""
+    value: Callable[[Lanes], Lane | None]
+    """From the lanes of all PHIs of `tgt`."""
+
+
+class Relations:
+    def __init__(self, src: Rounds, tgt: Rounds, carried: list[Node], stops: set[Block]) -> None:
+        self._src, self._tgt, self._terms, self._carried = src, tgt, src.terms, carried
+        loop = tgt.loop
+        self._through: dict[Node, Node] = {}
+        """Reads what a round leaves as the PHI that takes it, and a later PHI as what it takes."""
+        for phi in carried:
+            if (node := loop.next_of(phi)) and loop.holds(node) and node not in loop.phis:
+                self._through.setdefault(node, phi)
+        for node in loop.nodes:
+            if node.op is Kind.SELECT and node not in self._through:
+                a, b = node.args[1:]
+                if self._through.get(a) is b or self._through.get(b) is a:
+                    self._through[node] = a if a in carried else b
+        self._reads = {node: frozenset([phi]) for node, phi in self._through.items()}
+        self._after: dict[Block, None] = {}
+        self._results: list[Node] = []
+        self._follow(stops)
+
+    def _follow(self, stops: set[Block]) -> None:
+        loop, side, reads = self._tgt.loop, self._tgt.loop.side, self._reads
+        pending = {target for _, target in loop.exits}
+        while pending and len(self._after) < _MAX_BLOCKS:
+            block = min(pending, key=side.order.__getitem__)
+            pending.remove(block)
+            for phi in side.phis[block]:
+                for source, node in zip(phi.detail, phi.args, strict=True):
+                    if node in reads and (source in self._after or source in loop.blocks):
+                        self._results.append(node)
+                        if block not in stops:
+                            self._through[phi], reads[phi] = node, reads[node]
+            if block in stops:
+                self._results += [node for node in side.live[block] if node in reads]
+                continue
+            self._after[block] = None
+            for node in side.bodies[block]:
+                if found := [reads[each] for each in node.args if each in reads]:
+                    if node.op in (Kind.STORE, Kind.RET, Kind.CALL):
+                        self._results += [each for each in node.args if each in reads]
+                    else:
+                        reads[node] = reduce(frozenset.union, found)
+            pending |= set(side.cfg.successors[block]) - self._after.keys()
+
+    def of(self, phi: Node) -> Iterator[Relation]:
+        """The likeliest come first."""
+        results = [each for each in dict.fromkeys(self._results) if each.type == phi.type]
+        summaries = [self._summary(each, self._through) for each in results[:_MAX_SUMMARIES]]
+        yield from sorted(summaries, key=lambda each: min(node.number for node in each.phis))
+        groups: dict[object, list[Node]] = {}
+        for each in self._carried:
+            groups.setdefault(each.instruction, []).append(each)
+        for lanes in groups.values():
+            if lanes[-1].type == phi.type:
+                yield Relation(frozenset(lanes[-1:]), lambda values, last=lanes[-1]: values[last])  # type: ignore[misc]
+        for node in self._tgt.loop.nodes:  # With an explicit length, the last lane is not fixed.
+            if node.op is Kind.EXTRACT and node.type == phi.type and node.args[-1] in self._carried:
+                yield self._summary(node, {})._replace(phis=frozenset(node.args[-1:]))
+        by_type: dict[object, list[Node]] = {}
+        for each in self._carried:
+            by_type.setdefault(each.type, []).append(each)
+        sets = [*by_type.values(), *groups.values()]
+        sets += [lanes[at::2] for lanes in sets if len(lanes) > 1 for at in (0, 1)]
+        for members in dict.fromkeys(map(tuple, sets)):
+            yield from self._folds(phi, members)
+        others = [n for n in self._reads if n.type == phi.type and n not in results]
+        yield from (self._summary(each, self._through) for each in others[:-_MAX_SUMMARIES:-1])
+
+    def _summary(self, node: Node, through: dict[Node, Node]) -> Relation:
+        tgt, after = self._tgt, self._after
+
+        def is_known(each: Node) -> bool:
+            block = each.instruction and each.instruction.block
+            return block not in after and block not in tgt.loop.blocks
+
+        def value(lanes: Lanes) -> Lane:
+            ghost = Ghost(tgt.region, tgt.loop, tgt.outside)
+            ghost.give(lanes)
+            return ghost.cone(node, is_known, through)
+
+        return Relation(self._reads.get(node, frozenset()), value)
+
+    def _folds(self, phi: Node, members: tuple[Node, ...]) -> Iterator[Relation]:
+        """For a loop whose lanes are joined only after a later one."""
+        terms, src = self._terms, self._src
+        update = src.nexts[phi].term if phi in src.nexts else None
+        if (
+            update is None
+            or not update.form
+            or not update.form.leaves & terms.leaf(src.probes[phi])
+        ):
+            return
+        op, start = update.op, src.entry[phi]
+        is_sum = update.form.family is Add
+        if members[0].type != phi.type and not (is_sum and isinstance(members[0].type, IntType)):
+            return
+
+        def fold(parts: list[tuple[Term, int]], is_signed: bool) -> Term | None:
+            if is_sum:
+                return terms.total(
+                    op.bits, [(terms.resized(t, op.bits, is_signed), n) for t, n in parts]
+                )
+            if isinstance(op, Regrouped) and op.detail[0] is FAdd:
+                return src.region.floats.summed(op, parts)
+            if update.kind in LATTICES or update.kind is Mul:
+                return reduce(lambda a, b: terms.apply(op, (a, b)), [t for t, n in parts if n > 0])
+            return None
+
+        def relation(*, has_start: bool, is_signed: bool) -> Relation:
+            def value(lanes: Lanes) -> Lane | None:
+                parts, poison = [(lanes[each].term, 1) for each in members], NO_POISON
+                for each in members:
+                    poison |= lanes[each].poison
+                if has_start:
+                    parts += [
+                        (start.term, 1),
+                        *((self._tgt.entry[each].term, -1) for each in members),
+                    ]
+                    poison |= start.poison
+                term = fold(parts, is_signed)
+                return Lane(term, poison) if term else None
+
+            return Relation(frozenset(members), value)
+
+        yield relation(has_start=False, is_signed=False)
+        yield relation(has_start=True, is_signed=False)
+        if src.entry[phi].term.bits > self._tgt.entry[members[0]].term.bits:
+            yield relation(has_start=True, is_signed=True)

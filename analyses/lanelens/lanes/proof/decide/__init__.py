@@ -1,0 +1,1 @@
+"""Settles obligations without Z3."""

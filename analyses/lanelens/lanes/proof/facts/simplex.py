@@ -1,0 +1,226 @@
+"""The simplex method of Dutertre and de Moura, on whole numbers.
+
+Every bound carries its *reason*, a set of decisions as bits, so that a conflict says which of them
+it rests on. Variables outside the basis always have whole values, so no fraction is ever stored.
+"""
+
+from fractions import Fraction
+from math import gcd
+
+Sum = tuple[tuple[int, int], ...]
+"""Each variable, in order, with its coefficient."""
+Bound = tuple[int, int]
+"""A limit, and its reason."""
+
+_MAX_PIVOTS = 400
+
+
+class TooHardError(Exception):
+    pass
+
+
+class _Row:
+    """`divisor * basic = sum(coefficient * variable)`, which is now `total`."""
+
+    __slots__ = ("coefficients", "divisor", "total")
+
+    def __init__(self, divisor: int, coefficients: dict[int, int], total: int) -> None:
+        self.divisor, self.coefficients, self.total = divisor, coefficients, total
+
+    def substitute(self, variable: int, other: "_Row") -> None:
+        own = self.coefficients
+        factor = own.pop(variable)
+        common = gcd(factor, other.divisor)
+        factor, scale = factor // common, other.divisor // common
+        if scale != 1:
+            for each in own:
+                own[each] *= scale
+            self.divisor *= scale
+            self.total *= scale
+        for each, coefficient in other.coefficients.items():
+            if value := own.get(each, 0) + factor * coefficient:
+                own[each] = value
+            else:
+                del own[each]
+        if self.divisor != 1 and (common := gcd(self.divisor, *own.values())) != 1:
+            for each in own:
+                own[each] //= common
+            self.divisor //= common
+            self.total //= common
+
+
+class Simplex:
+    """The caller's variables count from 0. Those for sums are negative."""
+
+    def __init__(self) -> None:
+        self.rows: dict[int, _Row] = {}
+        self.values: dict[int, int] = {}
+        """Of those outside the basis."""
+        self.lower: dict[int, Bound] = {}
+        self.upper: dict[int, Bound] = {}
+        self.sums: dict[int, Sum] = {}
+        self._variables: dict[Sum, int] = {}
+        self._trail: list[tuple[dict[int, Bound], int, Bound | None]] = []
+        self._count = 0
+
+    def copy(self) -> "Simplex":
+        other = Simplex()
+        other.rows = {
+            each: _Row(row.divisor, dict(row.coefficients), row.total)
+            for each, row in self.rows.items()
+        }
+        other.values, other.lower, other.upper = (
+            dict(self.values),
+            dict(self.lower),
+            dict(self.upper),
+        )
+        other.sums, other._variables, other._count = (
+            dict(self.sums),
+            dict(self._variables),
+            self._count,
+        )
+        return other
+
+    def declare(self, variable: int, low: int, high: int) -> None:
+        self.values[variable] = max(low, min(high, 0))
+        self.lower[variable], self.upper[variable] = (low, 0), (high, 0)
+
+    def existing(self, total: Sum) -> int | None:
+        return total[0][0] if len(total) == 1 else self._variables.get(total)
+
+    def variable(self, total: Sum) -> int:
+        """The coefficients have no common factor, and the first is positive."""
+        found = self.existing(total)
+        if found is None:
+            self._count -= 1
+            found = self._variables[total] = self._count
+            self.sums[found] = total
+            row = _Row(1, dict(total), 0)
+            for each, _ in total:
+                if each in self.rows:
+                    row.substitute(each, self.rows[each])
+            row.total = sum(self.values[each] * n for each, n in row.coefficients.items())
+            self.rows[found] = row
+        return found
+
+    def value(self, variable: int) -> int | Fraction:
+        row = self.rows.get(variable)
+        if row is None:
+            return self.values[variable]
+        whole, rest = divmod(row.total, row.divisor)
+        return Fraction(row.total, row.divisor) if rest else whole
+
+    def mark(self) -> int:
+        return len(self._trail)
+
+    def undo(self, mark: int) -> None:
+        while len(self._trail) > mark:
+            bounds, variable, old = self._trail.pop()
+            if old is None:
+                del bounds[variable]
+            else:
+                bounds[variable] = old
+
+    def tidy(self) -> None:
+        """Forgets the sums that nothing bounds."""
+        for each in [e for e in self.rows if e < 0 and e not in self.lower and e not in self.upper]:
+            del self.rows[each], self._variables[self.sums.pop(each)]
+
+    def restrict(self, variable: int, is_lower: bool, limit: int, reason: int) -> int | None:
+        """The reason of a conflict, if one shows at once."""
+        own, others = (self.lower, self.upper) if is_lower else (self.upper, self.lower)
+        old, opposite, sign = own.get(variable), others.get(variable), 1 if is_lower else -1
+        if old and sign * old[0] >= sign * limit:
+            return None
+        if opposite and sign * opposite[0] < sign * limit:
+            return reason | opposite[1]
+        self._trail.append((own, variable, old))
+        own[variable] = limit, reason
+        if variable in self.values and sign * self.values[variable] < sign * limit:
+            self._move(variable, limit)
+        return None
+
+    def check(self) -> int | None:
+        """The reason why no real numbers meet the bounds; None once the values do."""
+        lower, upper, values = self.lower, self.upper, self.values
+        for _ in range(_MAX_PIVOTS):
+            broken = None
+            for basic, row in self.rows.items():
+                if broken is None or basic < broken[0]:  # Bland's rule, against cycling.
+                    if (bound := lower.get(basic)) and row.total < bound[0] * row.divisor:
+                        broken = basic, True, bound
+                    elif (bound := upper.get(basic)) and row.total > bound[0] * row.divisor:
+                        broken = basic, False, bound
+            if broken is None:
+                return None
+            basic, must_rise, (limit, reason) = broken
+            for each, coefficient in sorted(self.rows[basic].coefficients.items()):
+                blocking = (upper if (coefficient > 0) == must_rise else lower).get(each)
+                if blocking is None or blocking[0] != values[each]:
+                    self._pivot(basic, each, limit)
+                    break
+                reason |= blocking[1]
+            else:
+                return reason
+        raise TooHardError
+
+    def optimise(self, goal: int, is_least: bool) -> None:
+        """From values that meet the bounds, to those at which `goal` is least or greatest."""
+        for _ in range(_MAX_PIVOTS):
+            row = self.rows.get(goal)
+            for each, coefficient in sorted(row.coefficients.items()) if row else [(goal, 1)]:
+                rises = (coefficient > 0) != is_least
+                blocking = (self.upper if rises else self.lower).get(each)
+                if blocking is None or blocking[0] != self.values[each]:
+                    self._advance(each, rises, blocking)
+                    break
+            else:
+                return
+        raise TooHardError
+
+    def _advance(self, variable: int, rises: bool, own: Bound | None) -> None:
+        """Moves a variable until it, or a basic one, meets a bound."""
+        room = (abs(own[0] - self.values[variable]), 1) if own else None
+        leaving = None
+        for basic, row in self.rows.items():
+            coefficient = row.coefficients.get(variable)
+            if not coefficient:
+                continue
+            bound = (self.upper if (coefficient > 0) == rises else self.lower).get(basic)
+            if bound:
+                slack, rate = abs(bound[0] * row.divisor - row.total), abs(coefficient)
+                excess = slack * room[1] - room[0] * rate if room else -1
+                if excess < 0 or (excess == 0 and leaving and basic < leaving[0]):
+                    room, leaving = (slack, rate), (basic, bound[0])
+        if leaving:
+            self._pivot(leaving[0], variable, leaving[1])
+        elif own:
+            self._move(variable, own[0])
+        else:
+            raise TooHardError
+
+    def _move(self, variable: int, value: int) -> None:
+        change, self.values[variable] = value - self.values[variable], value
+        for row in self.rows.values():
+            if coefficient := row.coefficients.get(variable):
+                row.total += coefficient * change
+
+    def _pivot(self, basic: int, entering: int, value: int) -> None:
+        """`basic` leaves the basis, at `value`."""
+        old, values = self.rows.pop(basic), self.values
+        coefficient = old.coefficients.pop(entering)
+        sign = 1 if coefficient > 0 else -1
+        coefficients = {each: -sign * n for each, n in old.coefficients.items()}
+        coefficients[basic] = sign * old.divisor
+        del values[entering]
+        values[basic] = value
+        new = _Row(sign * coefficient, coefficients, 0)
+        changed = [row for row in self.rows.values() if entering in row.coefficients]
+        for row in changed:
+            row.substitute(entering, new)
+        self.rows[entering] = new
+        for row in (*changed, new):
+            total = 0
+            for each, n in row.coefficients.items():
+                total += values[each] * n
+            row.total = total

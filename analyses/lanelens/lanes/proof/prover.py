@@ -1,0 +1,203 @@
+"""Tries the strategies that could matter for a pair, the cheapest first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lanelens.core.settings import Grant
+from lanelens.ir.types import FloatType
+from lanelens.lanes.graph.nodes import ACCESSES, Kind, LaneGraph, Node
+from lanelens.lanes.options import Budget, Options
+from lanelens.lanes.proof.align import headers, hints
+from lanelens.lanes.proof.align.attempt import Attempt, Lessons, RestartError
+from lanelens.lanes.proof.align.cuts import Cuts
+from lanelens.lanes.proof.align.walk import walk
+from lanelens.lanes.proof.decide import decider
+from lanelens.lanes.proof.decide.validity import why_unsafe
+from lanelens.lanes.proof.results import Gap, Given, Outcome
+from lanelens.lanes.proof.smt.queries import Query, Writer, solve
+from lanelens.lanes.proof.symbolic.context import (
+    Context,
+    GapError,
+    NeedsBytesError,
+    Obligation,
+    Strategy,
+)
+from lanelens.lanes.proof.symbolic.floats import NAN_BITS
+from lanelens.lanes.proof.symbolic.side import Side
+from lanelens.lanes.proof.terms.sets import Poison
+from lanelens.lanes.proof.terms.terms import Term
+from lanelens.worker.client import Failure
+from lanelens.worker.jobs import Job
+
+_MAX_RESTARTS = 24
+_MAX_SOLVED = 3
+_MAX_QUERIES = 64
+
+
+class Prover:
+    """`quick` needs no solver. `thorough` goes on from there, with more strategies and Z3."""
+
+    def __init__(self, src: LaneGraph, tgt: LaneGraph, options: Options, budget: Budget) -> None:
+        self._src, self._tgt = Side(src, None), Side(tgt, src)
+        self._options, self._budget = options, budget
+        self._cuts = Cuts(self._src, self._tgt)
+        self._attempts: list[Attempt] = []
+        self._best = Strategy(counts=not self._cuts.is_isomorphic)
+        values_only = Grant.VALUES_ONLY in options.grants
+        self._added = headers.difference(self._src, self._tgt, compares_values_only=values_only)
+
+    def quick(self) -> Outcome:
+        plain = self._best
+        if self._may_reassociate():
+            self._best = plain._replace(reassociates=True)
+        is_vectorized_loop = plain.counts and self._tgt.headers
+        order = (self._best, plain) if is_vectorized_loop else (plain, self._best)
+        return self._try(iter(dict.fromkeys(order))) or self._outcome(self._closest()[0])
+
+    def thorough(self) -> Outcome:
+        if self._added:
+            return self._outcome(self._attempts[0])
+        if proof := self._try(self._strategies()):
+            return proof
+        outcomes = []
+        for attempt in self._closest()[:_MAX_SOLVED]:
+            outcomes.append(self._outcome(attempt) if attempt.gap else self._solved(attempt))
+            if outcomes[-1].gap is None:
+                return outcomes[-1]
+        return replace(outcomes[0], suggestions=[s for each in outcomes for s in each.suggestions])
+
+    def _may_reassociate(self) -> bool:
+        if any("reassoc" in flags.relaxed for _, flags in self._src.fast_math):
+            return True
+        is_allowed = Grant.REASSOCIATE in self._options.grants or (
+            self._src.headers and hints.may_reorder(self._context(self._best))
+        )
+        return bool(is_allowed) and any(
+            isinstance(n.type, FloatType) for n in self._src.graph.nodes
+        )
+
+    def _strategies(self) -> Iterator[Strategy]:
+        src, tgt, best = self._src, self._tgt, self._best
+        kinds = {each.op for each in src.graph.nodes}
+        if src.loops and tgt.loops:
+            yield best._replace(counts=not best.counts)
+        if self._cuts.joins:
+            yield best._replace(cuts_joins=False)
+        if _sizes(src) != _sizes(tgt):
+            yield best._replace(bytewise=True)
+        if Kind.FREEZE in kinds or any(flags.relaxed for _, flags in src.fast_math):
+            yield best._replace(is_exact=True, reassociates=False)
+        if Kind.PHI in kinds:
+            yield best._replace(guesses=True)
+        if any(each.op is Kind.GETELEMENTPTR and len(each.args) > 1 for each in src.graph.nodes):
+            yield best._replace(widens=False)
+        if Kind.UNDEF in kinds:
+            yield best._replace(undef_as=0)
+
+    def _try(self, strategies: Iterator[Strategy]) -> Outcome | None:
+        for strategy in strategies:
+            attempt = self._attempt(strategy)
+            if self._added and not attempt.is_vacuous:
+                attempt.gap = Gap(f"unlike its scalar twin it has {self._added}")
+            self._attempts.append(attempt)
+            if attempt.is_proof:
+                return self._outcome(attempt)
+        return None
+
+    def _context(self, strategy: Strategy) -> Context:
+        return Context(self._src, self._tgt, self._options, self._budget, strategy)
+
+    def _attempt(self, strategy: Strategy) -> Attempt:
+        lessons = Lessons()
+        for _ in range(_MAX_RESTARTS):
+            attempt = Attempt(self._context(strategy), self._cuts, lessons)
+            try:
+                walk(attempt)
+            except RestartError:
+                continue
+            except NeedsBytesError:
+                strategy = strategy._replace(bytewise=True)
+                self._best = self._best._replace(bytewise=True)
+                continue
+            except GapError as error:
+                attempt.gap = error.gap
+            return attempt
+        attempt.gap = Gap("no relation between the PHIs of its loops settles")
+        return attempt
+
+    def _closest(self) -> list[Attempt]:
+        return sorted(
+            self._attempts,
+            key=lambda each: (each.gap is not None, 0 if each.gap else len(each.open)),
+        )
+
+    def _solved(self, attempt: Attempt) -> Outcome:
+        context, writer = attempt.context, Writer(attempt.terms)
+        rest = (decider.remainder(context, each) for each in attempt.open[1:])
+        queries: dict[Query, tuple[Obligation, list[Term]]] = {}
+        for obligation in (attempt.open[0], *filter(None, rest)):
+            written = writer.write(obligation)
+            if written is None or len(queries) == _MAX_QUERIES:
+                return self._outcome(
+                    attempt, _gap(context, obligation, "it is too large for the solver")
+                )
+            queries.setdefault(written[0], (obligation, written[1]))
+        answer = self._budget.offload(Job(solve, (tuple(queries),)))
+        if isinstance(answer, Failure):
+            return self._outcome(attempt, _gap(context, attempt.open[0], "the solver failed"))
+        if answer.failed is None:
+            attempt.open = []
+            return replace(self._outcome(attempt), needed_solver=True)
+        obligation, terms = list(queries.values())[answer.failed]
+        outcome = self._outcome(
+            attempt, _gap(context, obligation, "the solver gave up" * answer.gave_up)
+        )
+        given = [
+            _given(context, {terms[at]: value for at, value in each}) for each in answer.models
+        ]
+        return replace(outcome, suggestions=given)
+
+    def _outcome(self, attempt: Attempt, gap: Gap | None = None) -> Outcome:
+        context = attempt.context
+        if gap is None and not attempt.is_proof:
+            gap = attempt.gap or _gap(context, attempt.open[0])
+        firsts: dict[Term, Node] = {}
+        for node, lane in attempt.src_lanes.items():
+            firsts.setdefault(lane.term, node)
+        doubted = {each.node for each in attempt.open}
+        return Outcome(
+            gap,
+            is_vacuous=attempt.is_vacuous,
+            assumptions=[*context.assumptions, *[NAN_BITS] * attempt.terms.alters_nan],
+            loops=list(attempt.loops),
+            twins={n: firsts[e.term] for n, e in attempt.tgt_lanes.items() if e.term in firsts},
+            effects={node: twin for node, twin in attempt.effects.items() if node not in doubted},
+        )
+
+
+def _sizes(side: Side) -> set[tuple[object, int]]:
+    return {(each.op, each.detail.size) for each in side.graph.nodes if each.op in ACCESSES}
+
+
+def _gap(context: Context, obligation: Obligation, note: str = "") -> Gap:
+    (src, tgt), reason = obligation[:2], obligation.claim
+    if src.term is tgt.term:
+        atoms = list(context.terms.members(tgt.poison & ~src.poison & ~Poison(obligation.known)))
+        for atom in atoms:
+            atoms += context.terms.members(atom.inner)
+            if hazard := context.hazards.get(atom):
+                reason = why_unsafe(hazard)
+                break
+        reason = reason or "it may be poison where the scalar value is not"
+    reason = reason or "it is not known to equal the scalar value"
+    return Gap(f"{reason} ({note})" if note else reason, obligation.node, obligation.twin)
+
+
+def _given(context: Context, model: dict[Term, int]) -> Given:
+    given = {}
+    for term, (node, offset) in context.sources.items():
+        if term in model:
+            is_poison = model.get(context.terms.symbol(1, term))
+            root = (node.detail.index, node.lane) if node.op is Kind.ARGUMENT else node.detail
+            given[root, offset] = term.bits, None if is_poison else model[term]
+    return given

@@ -1,0 +1,1 @@
+"""Runs one side over one region, on terms."""
