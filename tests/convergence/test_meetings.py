@@ -16,6 +16,7 @@ TOKEN = "call token @llvm.experimental.convergence."
 HEADER = """target triple = "amdgcn-amd-amdhsa"
 declare void @sync() convergent
 declare void @work()
+declare void @llvm.nvvm.bar.sync(i32)
 define void @helper(i1 %c) convergent {
   br i1 %c, label %yes, label %no
 yes:
@@ -125,6 +126,11 @@ PAIRS = {
     ),
     "turned round": (guarded("%own"), "%c = icmp uge i32 15, %id / " + guarded("%c"), "equivalent"),
     "off by one": (guarded("%own"), "%c = icmp uge i32 16, %id / " + guarded("%c"), "mismatch"),
+    "under its newer name": (
+        "if %own a end / a: call void @llvm.nvvm.bar.sync(i32 0)",
+        "if %own a end / a: call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)",
+        "equivalent",
+    ),
     "inlined": ("call void @helper(i1 %own)", guarded("%own"), "equivalent"),
     "inlined wrongly": ("call void @helper(i1 %own)", SYNC, "mismatch"),
     "the same token": (

@@ -112,6 +112,8 @@ class CallLowering:
             roles["token"] = self._token
         callee = self._call.callee.value
         name = callee.text if isinstance(callee, InlineAsm) else self._call.callee_name or ""
+        if known := intrinsic(name):  # LLVM renames it on reading.
+            name = known.replacement or known.name
         return self._build.add(Op.SYNC, list(roles.values()), Site(sync, name, roles))
 
     def _generic(self, name: str) -> Node | None:
