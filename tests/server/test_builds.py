@@ -46,6 +46,7 @@ async def test_a_mismatch_is_published_on_the_source_and_opens_as_a_pair(source)
         [published] = ed.published
         [found] = published.diagnostics
         assert (published.uri, found.code) == (source.as_uri(), "lanes/mismatch")
+        assert "a[0] - b[0]" in found.message
         assert found.range.start.line + 1 == line_of(ADD4, "a[0] +=")
         before, after = (each.location.uri for each in found.related_information)
         assert llvm_accepts(read(before))
@@ -91,6 +92,33 @@ async def test_a_pass_runs_on_the_buffer_and_its_result_is_paired_with_it(source
         ed.open(read(result["uri"]), result["uri"])
         [row] = await ed.command("compare")
         assert (row["vector"], row["verdict"]) == ("add4", "equivalent")
+
+
+CALLED_WITH_SEVEN = """
+define internal i32 @next(i32 %x) noinline {
+  %r = add i32 %x, 1
+  store i32 %r, ptr @out
+  ret i32 0
+}
+define void @main() {
+  call i32 @next(i32 7)
+  ret void
+}
+@out = global i32 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("passes", "verdict"), [("ipsccp", "unknown"), ("-O2", "unknown"), ("gvn", "equivalent")]
+)
+async def test_a_pass_that_knows_the_callers_gives_no_mismatch(passes, verdict):
+    async with editor() as ed:
+        ed.open(CALLED_WITH_SEVEN)
+        result = await ed.command("runPass", passes=passes)
+        ed.open(read(result["uri"]), result["uri"])
+        verdicts = {row["vector"]: row["verdict"] for row in await ed.command("compare")}
+        assert verdicts["next"] == verdict
+        assert "mismatch" not in verdicts.values()
 
 
 async def test_an_instruction_leads_to_its_source_line(source):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lanelens.core.facts import FunctionFacts, Scope
-from lanelens.pairs import checks, dumps, names
+from lanelens.pairs import checks, dumps, names, outputs
 from lanelens.pairs.grants import grants_of
 from lanelens.pairs.pair import Pair
 
@@ -37,5 +37,6 @@ def _found(fn: FunctionFacts) -> list[Pair]:
     stated = list(names.stated_pairs(fn))
     if twin:
         across = [pair for pair in stated if pair.src.scope is baseline]
-        return across or [Pair(twin, fn, f"{name} in {scope.baseline_name}", name)]
+        by_name = Pair(twin, fn, f"{name} in {scope.baseline_name}", name)
+        return across or [outputs.across_passes(by_name)]
     return [*(stated or names.suggested_pairs(fn)), *checks.pairs(fn)]

@@ -12,6 +12,7 @@ from lanelens.ir.module import Module
 from lanelens.ir.names import nearest, plain
 from lanelens.ir.sections import SectionKind
 from lanelens.ir.span import Span
+from lanelens.pairs import outputs
 from lanelens.pairs.dumps import ONLY_DIFFS
 from lanelens.pairs.grants import BY_WORD, assumed_words
 from lanelens.pairs.history import is_first_diff
@@ -46,7 +47,7 @@ DIFF_LOG = Rule(
 RULES = (DIRECTIVE, DIFF_LOG)
 
 _DIFF = re.compile(r"^(\x1b\[[0-9]+m)?[-+]  ", re.M)
-_VERBS = ("assume", "compare", "ignore")
+_VERBS = ("assume", "compare", "ignore", outputs.VERB)
 
 
 def problems(scope: Scope, chunk: Chunk) -> Iterator[tuple[Rule, Problem]]:
@@ -58,7 +59,7 @@ def problems(scope: Scope, chunk: Chunk) -> Iterator[tuple[Rule, Problem]]:
 
 
 def _faults(scope: Scope, directive: str) -> Iterator[str]:
-    verb = re.split(r"[^\w]", directive)[0]
+    verb = re.split(r"[^-\w]", directive)[0]
     choices = f"the choices are {', '.join(BY_WORD)}"
     if verb == "assume":
         words = assumed_words(directive)

@@ -106,6 +106,7 @@ class Compiler:
         ours = ["-c", "-emit-llvm", "-o", output]
         if any(map(_OFFLOADS.fullmatch, self.arguments)):  # Else it would link the device's code.
             ours = ["-fsyntax-only", "-Xclang", "-emit-llvm-only"]
+        ours.append("-fno-discard-value-names")  # So that a witness says `%samples`, not `%0`.
         ours += ["-g0", *["-gline-tables-only"] * lines]
         return self.run_clang(self.arguments, [*ours, *(w for o in options for w in ("-mllvm", o))])
 

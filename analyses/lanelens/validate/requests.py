@@ -10,6 +10,7 @@ from threading import Event
 from lanelens.ir.names import encode
 from lanelens.ir.source import decode
 from lanelens.ir.target import Target
+from lanelens.pairs import outputs
 from lanelens.validate.commands import BuildError, Command, compiling, find_database, read_database
 from lanelens.validate.compilers import Compiler, Kind
 from lanelens.validate.judging import DEFAULT_PATIENCE
@@ -31,7 +32,10 @@ def command_for(source: Path, flags: str | None, scratch: Path) -> Command | Non
 def run_passes(
     text: str, passes: str, target: Target, folder: Path, scratch: Path, cancelled: Event
 ) -> str:
-    """`passes` is a pipeline or flags of opt, which its path may precede."""
+    """`passes` is a pipeline or flags of opt, which its path may precede.
+
+    The result names them, since they decide what it can be compared for.
+    """
     words = _words(passes)
     if not words:
         raise BuildError("name the passes to run, such as slp-vectorizer")
@@ -54,7 +58,8 @@ def run_passes(
                 raise CancelledError
     if compiler.kind is not Kind.OPT or not output.is_file():
         raise BuildError(f"'{program}' wrote no module")
-    return decode(output.read_bytes())
+    made_by = " ".join(" ".join(["opt", *words]).split())
+    return f"; lanelens: {outputs.VERB} {made_by}\n{decode(output.read_bytes())}"
 
 
 def _words(text: str) -> list[str]:

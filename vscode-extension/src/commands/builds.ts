@@ -9,7 +9,8 @@ import type { Server } from "../server/server";
 import { placeOf } from "./target";
 
 const SOURCE_LANGUAGES = ["c", "cpp", "cuda-cpp", "objective-c", "objective-cpp"];
-const HEADER = /\.(h|hh|hpp|hxx|inc|inl)$/;
+const HEADERS = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl"];
+const SUFFIXES = [...HEADERS, "c", "cc", "cpp", "cxx", "cu", "hip", "m", "mm"].join(",");
 const MAX_TITLE = 110;
 const LEADS = { equivalent: "✓", mismatch: "✗", unknown: "?" };
 
@@ -59,7 +60,12 @@ export class Builds implements vscode.CodeLensProvider {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeCodeLenses = this.changed.event;
   private readonly diagnostics = vscode.languages.createDiagnosticCollection("lanelens-builds");
+  private readonly files = vscode.workspace.createFileSystemWatcher(`**/*.{${SUFFIXES}}`);
   private readonly listeners = vscode.Disposable.from(
+    this.files,
+    this.files.onDidChange((uri) => this.changedOnDisk(uri)),
+    this.files.onDidCreate((uri) => this.changedOnDisk(uri)),
+    this.files.onDidDelete((uri) => this.forget(uri)),
     this.changed,
     this.diagnostics,
     vscode.languages.registerCodeLensProvider(SOURCE_LANGUAGES, this),
@@ -164,10 +170,16 @@ export class Builds implements vscode.CodeLensProvider {
     return typed;
   }
 
+  /** An open file reports its own changes, and its save may be heard of after the verdicts. */
+  private changedOnDisk(uri: vscode.Uri): void {
+    const open = vscode.workspace.textDocuments.map((each) => each.uri.toString());
+    if (!open.includes(uri.toString())) this.forget(uri);
+  }
+
   /** Any file may include a header. */
   private forget(edited?: vscode.Uri): void {
     const count = this.changes.size;
-    if (!edited || HEADER.test(edited.path)) this.changes.clear();
+    if (!edited || HEADERS.some((each) => edited.path.endsWith(`.${each}`))) this.changes.clear();
     else this.changes.delete(edited.toString());
     if (this.changes.size < count) this.refresh();
   }

@@ -6,7 +6,7 @@ import { suite } from "node:test";
 import { skip } from "../support/code-server";
 import { eventually, missing, program } from "../support/machine";
 import { session } from "../support/session";
-import type { Workbench } from "../support/workbench";
+import { ATTEMPT, type Workbench } from "../support/workbench";
 
 const findClang = () => program("clang-22");
 const FLAGS = ["--target=x86_64-linux-gnu", "-O2"];
@@ -48,6 +48,17 @@ suite("with a compiler", { skip: skip || missing(findClang, () => program("opt-2
     await ui.replace("a[1] ‸+=", 1, "-");
     await ui.expectSquiggles("error");
     await lens(ui, /slp-vectorizer/).waitFor({ state: "detached" });
+  });
+
+  step("a header that changes on disk clears the verdicts", async (ui) => {
+    await ui.open("kernel.c");
+    await ui.run("LaneLens: Validate Vectorization with Flags…");
+    await answer(ui, /clang's flags/, FLAGS.join(" "));
+    await lens(ui, /✓.slp-vectorizer/).waitFor();
+    await eventually(async () => {
+      writeFileSync(join(code().folder, "config.h"), `#define NOW ${Date.now()}\n`);
+      await lens(ui, /slp-vectorizer/).waitFor({ state: "detached", ...ATTEMPT });
+    });
   });
 
   const writeScalarModule = () => {
