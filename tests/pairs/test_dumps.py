@@ -15,11 +15,7 @@ from support.text import rules
 
 @each_case("dumps")
 def test_case(path):
-    if path.stem == "scope-renumbered":
-        [pair] = pairs(path.read_text())
-        assert not pair.obstacle and not pair.doubts
-    else:
-        check_case(path)
+    check_case(path)
 
 
 @pytest.mark.parametrize("variant", ["correct", "wrong-lane"])
