@@ -29,14 +29,16 @@ def bare(function: Function, instruction: Instruction) -> str:
     )
 
 
-def module_around(scope: Scope, name: str, function: str, triple: str) -> str:
+def module_around(scope: Scope, name: str, function: str, triple: str, prefix: str) -> str:
+    """Names that begin with `prefix` are the plan's own locals."""
     header = [f'target datalayout = "{scope.layout.text}"'] if scope.layout.text else []
     header.append(f'target triple = "{triple}"')
     entities: dict[str, str] = {name: ""}
     texts = [function]
     for text in texts:
-        for mention in _NAME.findall(text):
-            if mention[0] in "%@#" and (key := canonical(mention)) not in entities:
+        for mention in dict.fromkeys(_NAME.findall(text)):
+            is_own = text is function and mention.startswith(prefix)
+            if mention[0] in "%@#" and not is_own and (key := canonical(mention)) not in entities:
                 entities[key] = _declaration(scope, key)
                 texts.append(entities[key])
     # Numbered types and globals must stand in order.

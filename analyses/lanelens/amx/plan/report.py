@@ -134,7 +134,11 @@ def _module(
     )
     body = re.sub(r"\n{3,}", "\n\n", body)
     return module_around(
-        fn.scope, fn.function.name, f"{_header(fn)} {{\n{label}\n{body}\n}}", triple
+        fn.scope,
+        fn.function.name,
+        f"{_header(fn)} {{\n{label}\n{body}\n}}",
+        triple,
+        volatile.prefix,
     )
 
 
