@@ -12,6 +12,7 @@ from lanelens.ir.layout import DataLayout
 from lanelens.ir.types import FloatType
 from lanelens.lanes.graph import Kind, LaneGraph, lane_graph
 from lanelens.lanes.graph.build import build
+from lanelens.lanes.graph.calls import through_calls, with_scalar_calls
 from lanelens.lanes.obstacles import Obstacle, Titles, obstacle_in, unreadable
 from lanelens.lanes.options import Budget, Options, OutOfBudgetError
 from lanelens.lanes.proof import Prover
@@ -123,13 +124,19 @@ class _Verifier:
             graphs = self._graph(self._src, vscale), self._graph(self._tgt, vscale)
             if obstacle := obstacle_in(*graphs, self._titles):
                 return _obstructed(obstacle)
-            result = replace(self._decide(*graphs), graphs=graphs)
+            src, tgt, assumed = with_scalar_calls(*graphs)
+            result = self._decide(src, tgt)
+            result = replace(
+                result,
+                assumptions=(*assumed, *result.assumptions),
+                graphs=result.graphs or (src, tgt),
+            )
             if result.kind == UNKNOWN:
                 return self._refuted_at(vscales[len(proofs) + 1 :]) or result
             if result.kind == MISMATCH:
                 return result
             proofs.append(result)
-        assumed = [each for proof in proofs for each in proof.assumptions]
+        assumed = tuple(each for proof in proofs for each in proof.assumptions)
         first = next((each for each in proofs if not each.is_trivial), proofs[0])
         return replace(first, assumptions=(*assumed, *[_SMALL_VSCALE] * allows_more))
 
@@ -146,13 +153,34 @@ class _Verifier:
         refuter = Refuter(src, tgt, self._options, self._budget)
         if witness := refuter.quick():
             return self._refuted(witness, outcome)
+        inlined = None if renamed else self._through_calls(src, tgt)
+        if inlined and inlined.kind == EQUIVALENT:
+            return inlined
         outcome = outcome if renamed else prover.thorough()
         if outcome.gap is None:
             return self._proved(outcome, src)
-        if witness := refuter.thorough(outcome.suggestions):
+        suggested = inlined.outcome.suggestions if inlined and inlined.outcome else ()
+        if witness := refuter.thorough([*suggested, *outcome.suggestions]):
             return self._refuted(witness, outcome)
-        result = _unknown(outcome.gap, outcome)
+        result = inlined or _unknown(outcome.gap, outcome)
         return replace(result, reason=f"{result.reason}; {refuter.account()}")
+
+    def _through_calls(self, src: LaneGraph, tgt: LaneGraph) -> Result | None:
+        """A proof that looks into callees. A witness runs them as they are."""
+        found = through_calls(src, tgt, is_values_only=Grant.VALUES_ONLY in self._options.grants)
+        if found is None:
+            return None
+        src, tgt, assumed = found
+        self._budget.spend(len(src.nodes) + len(tgt.nodes))
+        if obstacle_in(src, tgt, self._titles) or self._renamed(src, tgt):
+            return None
+        prover = Prover(src, tgt, self._options, self._budget)
+        outcome = prover.quick()
+        outcome = prover.thorough() if outcome.gap else outcome
+        if outcome.gap:
+            return replace(_unknown(outcome.gap, outcome), graphs=(src, tgt))
+        result = self._proved(outcome, src)
+        return replace(result, assumptions=(*assumed, *result.assumptions), graphs=(src, tgt))
 
     def _refuted_at(self, vscales: Sequence[int | None]) -> Result | None:
         """Where one `vscale` has no proof, the next may have a witness."""
@@ -189,9 +217,9 @@ class _Verifier:
         origin = blame(witness, outcome.twins)
         reason = wording.message(witness, origin, *self._titles)
         result = Result(MISMATCH, reason, (), origin.instruction, origin.path, outcome=outcome)
-        vscale = witness.tgt.program.graph.vscale
+        graphs = witness.src.program.graph, witness.tgt.program.graph
         for text in alternatives(self._tgt.scope):
-            src, tgt = (build(fn, DataLayout(text), vscale) for fn in (self._src, self._tgt))
+            src, tgt = (build(each.fn, DataLayout(text), each.vscale) for each in graphs)
             refuter = Refuter(src, tgt, self._options, self._budget)
             if not (refuter.quick() or refuter.thorough()):
                 doubt = "it depends on the data layout, which is not stated"

@@ -19,6 +19,9 @@ orders the accesses that can touch the same bytes.
 **Control.** Nodes stay in their blocks, in execution order. Each lane of a PHI is a `phi` node, and
 those are the only nodes on a cycle.
 
+**Calls.** `calls/` rewrites a pair so that more of them have lanes: callees that the module
+defines, vector library functions and small copies.
+
 **What is not modelled** is a `call` or `opaque` node over all its operands' lanes, so a graph
 exists for any function, half typed or not. A vector past `MAX_LANES` is a single node of the
 vector's type, and so is a scalable one unless the graph is built for one `vscale`.

@@ -26,6 +26,7 @@ from lanelens.lanes.graph import accesses, intrinsics
 from lanelens.lanes.graph.builder import (
     Builder,
     IllTypedError,
+    Passed,
     UnmodelledError,
     members,
     require,
@@ -194,7 +195,15 @@ def _freeze(b: Builder, freeze: Instruction) -> Lanes:
     return _lanewise(b, freeze, b.split(freeze.operands[0]))
 
 
+def _passed(b: Builder, passed: Passed) -> Lanes:
+    lanes = b.operand(passed.operands[0])
+    kept = intrinsics.passed(b, lanes, passed.promises)
+    return b.route(b.straight(len(lanes))) if kept is lanes else kept
+
+
 def _cast(b: Builder, cast: Instruction) -> Lanes:
+    if isinstance(cast, Passed):
+        return _passed(b, cast)
     lanes, new = b.split(cast.operands[0]), b.split_shape(cast.type)[0]
     old = cast.operands[0].type.scalar
     if cast.opcode == "bitcast":

@@ -44,6 +44,7 @@ from lanelens.lanes.graph.nodes import (
 )
 from lanelens.semantics.calls import PURE
 from lanelens.semantics.operations import Operation, signed
+from lanelens.semantics.promises import Promise
 
 _MAX_BITS = 1 << 16
 _MAX_DEPTH = 32
@@ -57,6 +58,14 @@ class IllTypedError(Exception):
 
 class UnmodelledError(Exception):
     """The instruction may be valid, but has no expansion into lanes."""
+
+
+class Passed(Instruction):
+    """A value that enters or leaves a call which has been rewritten, under the call's promises."""
+
+    def __init__(self, operand: Operand, promises: tuple[Promise, ...]) -> None:
+        super().__init__("bitcast", operand.type, [operand])
+        self.promises = promises
 
 
 def require(condition: object) -> None:

@@ -13,6 +13,7 @@ from lanelens.ir.instructions import Call, MemoryAccess
 from lanelens.ir.keywords import BINARY
 from lanelens.ir.types import VOID, FloatType, IntType
 from lanelens.lanes.graph.alias import is_allocation
+from lanelens.lanes.graph.calls.inlining import certain_body
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
 from lanelens.lanes.witness import complexes
 from lanelens.lanes.witness.builtins import MAX_COPIED, assume, intrinsic, ordered_access
@@ -46,7 +47,6 @@ _COPIED = frozenset(["byval", "inalloca", "preallocated", "naked"])
 _OF_PARAMETERS = frozenset(
     ["readonly", "readnone", "writeonly", "byval", "returned", "initializes"]
 )
-_REPLACEABLE = ("weak", "linkonce", "extern_weak")
 _RANGES = re.compile(r"(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})")
 _MAX_BODIES = 32
 _EFFORT = 30
@@ -83,12 +83,7 @@ def bodies_of(fn: FunctionFacts) -> dict[str, FunctionFacts]:
             name = call.callee_name
             if not name or name in found or len(found) >= _MAX_BODIES or name.startswith("@llvm."):
                 continue
-            callee = fn.scope.function(name) if fn.scope.has_body(name) else None
-            if callee is None or callee.function.has_errors or callee.function.has_type_conflict:
-                continue
-            signature = callee.function.signature
-            is_certain = not any(each in signature.result_attributes for each in _REPLACEABLE)
-            if is_certain and callee.function.cfg.is_complete and not signature.variadic:
+            if callee := certain_body(fn.scope, name):
                 found[name] = callee
                 pending.append(callee)
     return found

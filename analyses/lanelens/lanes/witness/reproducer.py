@@ -11,6 +11,7 @@ from lanelens.ir.names import canonical
 from lanelens.ir.types import VOID, ArrayType, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.lanes.graph.build import build
 from lanelens.lanes.graph.builder import is_lane_type, members
+from lanelens.lanes.graph.calls.draft import RewrittenFacts
 from lanelens.lanes.graph.nodes import Kind, LaneGraph
 from lanelens.lanes.witness.hints import key_of
 from lanelens.lanes.witness.replay import buffers_to_replay
@@ -52,6 +53,8 @@ def reproducer(witness: Witness, summary: list[str]) -> str | None:
 
 
 def _runs_on_the_host(graph: LaneGraph) -> bool:
+    if isinstance(graph.fn, RewrittenFacts):  # Its text calls a vector library.
+        return False
     if any(each.opcode in ("invoke", "callbr") for each in graph.fn.function.instructions):
         return False
     if any(isinstance(n.type, PointerType) and n.type.address_space for n in graph.nodes):

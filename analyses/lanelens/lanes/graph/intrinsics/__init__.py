@@ -10,6 +10,7 @@ from lanelens.lanes.graph.intrinsics import (
     elementwise,
     left_out,
     masked,
+    predicated,
     rearranging,
     targets,
 )
@@ -24,8 +25,10 @@ EXPANDERS: dict[str, Expander] = {
     **elementwise.EXPANDERS,
     **rearranging.EXPANDERS,
     **masked.EXPANDERS,
+    **predicated.EXPANDERS,
     **compressing.EXPANDERS,
     **{f"llvm.dbg.{kind}": lambda *_: () for kind in ("value", "declare", "assign", "label")},
+    "llvm.prefetch": lambda *_: (),  # LangRef: it has no effect on the program.
 }
 _RENAMED = {
     "@llvm.experimental.vector.reduce.v2.": "@llvm.vector.reduce.",

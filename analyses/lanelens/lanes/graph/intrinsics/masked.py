@@ -22,19 +22,19 @@ def _is_false(bit: Node) -> bool:
     return bit.op is Kind.CONSTANT and not bit.detail
 
 
-def _chosen(b: Builder, bit: Node, taken: Node, other: Node, lane: int | None) -> Node:
+def chosen(b: Builder, bit: Node, taken: Node, other: Node, lane: int | None) -> Node:
     if bit.op is Kind.CONSTANT:
         return taken if bit.detail else other
     return b.add(Kind.SELECT, taken.type, (bit, taken, other), lane)
 
 
-def _poison(b: Builder, of: Type, lane: int) -> Node:
+def masked_off(b: Builder, of: Type, lane: int) -> Node:
     return b.add(Kind.POISON, of, (), lane, "the lane is masked off")
 
 
-def _enabled(b: Builder, mask: Operand, length: Operand) -> Lanes:
+def enabled(b: Builder, bits: Lanes, length: Operand) -> Lanes:
     """Whether each lane is below the length and its mask bit is set."""
-    bits, (count,) = b.split(mask), b.split(length)
+    [count] = b.split(length)
     require(bits[0].type == I1 and count.type == I32)
     if count.op is Kind.CONSTANT:
         if count.detail > len(bits):
@@ -46,7 +46,7 @@ def _enabled(b: Builder, mask: Operand, length: Operand) -> Lanes:
     for lane, bit in enumerate(bits):
         is_below = b.apply(ICmp, I1, (b.constant(I32, lane), count), lane, detail="ult")
         is_set = bit.op is Kind.CONSTANT and bit.detail
-        lanes.append(is_below if is_set else _chosen(b, is_below, bit, b.constant(I1, 0), lane))
+        lanes.append(is_below if is_set else chosen(b, is_below, bit, b.constant(I1, 0), lane))
     return tuple(lanes)
 
 
@@ -71,7 +71,7 @@ def masked_lane(
     if is_store:
         return access(b, pointer, VOID, place, lane, value, *guard, op=Kind.STORE)
     loaded = access(b, pointer, value.type, place, lane, *guard, op=Kind.LOAD)
-    return _chosen(b, bit, loaded, value, lane)
+    return chosen(b, bit, loaded, value, lane)
 
 
 def _accessed(
@@ -103,7 +103,7 @@ def _masked(b: Builder, call: Call, name: str) -> Lanes:
 def _data(b: Builder, call: Call, is_store: bool) -> tuple[Type, Lanes]:
     if is_store:
         return call.operands[0].type, b.split(call.operands[0])
-    return call.type, tuple(_poison(b, of, n) for n, of in enumerate(b.split_shape(call.type)))
+    return call.type, tuple(masked_off(b, of, n) for n, of in enumerate(b.split_shape(call.type)))
 
 
 def _predicated(b: Builder, call: Call, name: str) -> Lanes:
@@ -114,7 +114,7 @@ def _predicated(b: Builder, call: Call, name: str) -> Lanes:
     if isinstance(of, VectorType) and not isinstance(pointer.type, VectorType):
         unit = VectorType(of.count, of.element)
     align = pointer.attributes.integer("align") or b.layout.abi_align(unit) or 1
-    return _accessed(b, of, values, pointer, _enabled(b, mask, length), align, is_store)
+    return _accessed(b, of, values, pointer, enabled(b, b.split(mask), length), align, is_store)
 
 
 def _strided(b: Builder, call: Call, name: str) -> Lanes:
@@ -124,7 +124,9 @@ def _strided(b: Builder, call: Call, name: str) -> Lanes:
     size, (start,), (step,) = _lane_size(b, of), b.split(pointer), b.split(stride)
     align = pointer.attributes.integer("align") or b.layout.abi_align(of.scalar) or 1
     lanes = []
-    for lane, (value, bit) in enumerate(zip(values, _enabled(b, mask, length), strict=True)):
+    for lane, (value, bit) in enumerate(
+        zip(values, enabled(b, b.split(mask), length), strict=True)
+    ):
         at, offset = start, 0
         if step.op is Kind.CONSTANT and isinstance(step.type, IntType):
             offset = lane * signed(step.detail, step.type.bits)
@@ -142,15 +144,15 @@ def _histogram(b: Builder, call: Call, _: str) -> Lanes:
     place = Access(0, _lane_size(b, VectorType(1, of)), 1)
     for lane, (pointer, bit) in enumerate(zip(pointers, bits, strict=True)):
         if not _is_false(bit):
-            old = masked_lane(b, (_poison(b, of, lane), pointer, bit), place, lane, False)
+            old = masked_lane(b, (masked_off(b, of, lane), pointer, bit), place, lane, False)
             masked_lane(b, (b.apply(Add, of, (old, amount), lane), pointer, bit), place, lane, True)
     return ()
 
 
 def _merge(b: Builder, call: Call, _: str) -> Lanes:
     mask, taken, other, pivot = call.operands
-    rows = zip(_enabled(b, mask, pivot), b.split(taken), b.split(other), strict=True)
-    return tuple(_chosen(b, *row, lane) for lane, row in enumerate(rows))
+    rows = zip(enabled(b, b.split(mask), pivot), b.split(taken), b.split(other), strict=True)
+    return tuple(chosen(b, *row, lane) for lane, row in enumerate(rows))
 
 
 def _neutral(b: Builder, kind: type[Operation], start: Node) -> Node:
@@ -170,8 +172,12 @@ def _neutral(b: Builder, kind: type[Operation], start: Node) -> Node:
 def _reduction(b: Builder, call: Call, name: str) -> Lanes:
     kind, (start,) = REDUCTIONS[name.rpartition(".")[2]], b.split(call.operands[0])
     neutral = _neutral(b, kind, start)
-    rows = zip(_enabled(b, *call.operands[2:]), b.split(call.operands[1]), strict=True)
-    lanes = [_chosen(b, bit, each, neutral, lane) for lane, (bit, each) in enumerate(rows)]
+    rows = zip(
+        enabled(b, b.split(call.operands[2]), call.operands[3]),
+        b.split(call.operands[1]),
+        strict=True,
+    )
+    lanes = [chosen(b, bit, each, neutral, lane) for lane, (bit, each) in enumerate(rows)]
     return reduced(b, call, kind, (start, *lanes))
 
 
@@ -189,13 +195,13 @@ def _moved(b: Builder, call: Call, name: str) -> Lanes:
         back, second = list(range(taken, 0, -1)), b.split(call.operands[1])
     if len(back) * len(first) > _MAX_MOVED:
         raise UnmodelledError
-    for lane, bit in enumerate(_enabled(b, mask, length)):
+    for lane, bit in enumerate(enabled(b, b.split(mask), length)):
         if lane < len(back):
             index = b.apply(Sub, I32, (*b.split(end), b.constant(I32, back[lane])), lane)
             value = b.add(Kind.EXTRACT, of, (index, *first), lane)
         else:
             value = second[lane - len(back)]
-        lanes.append(_chosen(b, bit, value, _poison(b, of, lane), lane))
+        lanes.append(chosen(b, bit, value, masked_off(b, of, lane), lane))
     return tuple(lanes)
 
 
