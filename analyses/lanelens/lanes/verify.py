@@ -156,6 +156,8 @@ class _Verifier:
         inlined = None if renamed else self._through_calls(src, tgt)
         if inlined and inlined.kind == EQUIVALENT:
             return inlined
+        if witness := refuter.further():
+            return self._refuted(witness, outcome)
         outcome = outcome if renamed else prover.thorough()
         if outcome.gap is None:
             return self._proved(outcome, src)

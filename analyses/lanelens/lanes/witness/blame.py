@@ -202,7 +202,10 @@ class _Walk:
                 return wrong
         if taken and wanted not in map(tgt.value, arms):
             return [(ours, taken)]
-        return _alone(filter(None, [control.faulty_test(src, tgt, condition)]))
+        test = control.faulty_test(src, tgt, condition)
+        if test is None or not any(type(each.op) is type(test.node.op) for each in src.graph.nodes):
+            return []
+        return [(None, test)]
 
     @cached_property
     def _computed(self) -> set[Value]:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from lanelens.ir.attributes import Attributes
-from lanelens.ir.types import VOID, FloatType, IntType, PointerType, Type, VectorType
+from lanelens.ir.types import VOID, ArrayType, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.lanes.graph.formula import number
 from lanelens.lanes.witness.hints import key_of
 from lanelens.lanes.witness.replay import buffers_to_replay
@@ -50,6 +50,8 @@ def _type(of: Type, said: Attributes | None = None) -> str:
         size = of.count * of.element.bits // 8
         if size in (8, 16, 32, 64) and of.element.bits >= 8:
             return f"VECTOR({_type(of.element)}, {size})"
+    if isinstance(of, ArrayType) and of.count == 2 and str(of.element) in ("float", "double"):
+        return f"{of.element} _Complex"
     if str(of) not in _NAMES:
         raise _UnwritableError
     return "u" * (said is not None and "zeroext" in said and str(of) != "i1") + _NAMES[str(of)]
@@ -132,6 +134,9 @@ class _Writer:
         function, of = self._graph.fn.function, self._witness.difference.type
         result = _type(function.signature.result, function.signature.result_attributes)
         types = [_type(each.type, each.attributes) for each in function.arguments]
+        is_aarch64 = self._graph.fn.scope.target.triple.startswith(("aarch64", "arm64"))
+        if "_Complex" in result or (not is_aarch64 and any("_Complex" in each for each in types)):
+            raise _UnwritableError  # Elsewhere a pair of numbers is not passed as C's complex is.
         yield "// Link it with both routines, or include their source: -DSOURCE='\"file.c\"'"
         yield from (f"#include <{each}.h>" for each in ("math", "stdint", "stdio", "string"))
         if any("VECTOR" in each for each in (result, *types)):
@@ -171,6 +176,9 @@ class _Writer:
             texts = [
                 self._pointer(v) if isinstance(v, Pointer) else _literal(v, t) for v, t in lanes
             ]
+            if isinstance(argument.type, ArrayType):
+                texts = [f"({argument.type.element}){each}" for each in texts]
+                texts = [f"__builtin_complex({', '.join(texts)})"]
             is_vector = isinstance(argument.type, VectorType)
             yield f"({_type(argument.type)}){{{', '.join(texts)}}}" if is_vector else texts[0]
 

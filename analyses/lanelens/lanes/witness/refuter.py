@@ -12,6 +12,7 @@ from lanelens.lanes.witness.values import Fault, Rough
 from lanelens.semantics.floats import FDiv
 
 _QUICK_STEPS = 3000
+_FURTHER_STEPS = 15_000
 _THOROUGH_STEPS = 150_000
 _STEPS_WITH_LOOPS = 400_000
 _STEPS_UNDER_A_GRANT = 20_000
@@ -25,6 +26,12 @@ class Refuter:
     def quick(self) -> Witness | None:
         """A few trials, which fit between two keystrokes."""
         return self._best(self._search.find(max(_QUICK_STEPS, 4 * self._size)))
+
+    def further(self) -> Witness | None:
+        """Some tens of milliseconds more, which spare most wrong pairs the solver."""
+        steps = _FURTHER_STEPS * (4 if self._search.hints.loops else 1)
+        self._budget.spend(steps)
+        return self._best(self._search.find(max(steps, 12 * self._size)))
 
     def brief(self) -> Witness | None:
         """For a pair that is much like one that was searched thoroughly."""
