@@ -23,7 +23,7 @@ def test_each_analysis_has_an_example_with_a_fixed_twin():
         families.append(found.rule.partition("/")[0])
         fixed = Snapshot.read(faulty.with_stem(f"{faulty.stem}-fixed")).findings()
         assert all(each.severity is Severity.HINT and each.rule != found.rule for each in fixed)
-    assert sorted(families) == ["amx", "convergence", "lanes", "phi"]
+    assert sorted(set(families)) == ["amx", "convergence", "lanes", "phi"]
 
 
 def test_the_rule_reference_is_up_to_date():

@@ -80,6 +80,7 @@ def test_all_four_analyses_report_on_source_lines(tmp_path):
         "amx",
         "convergence",
         "lanes",
+        "lanes",
         "phi",
     ]
     text = lanelens("check", "--at-source", ".", cwd=tmp_path).stdout

@@ -12,7 +12,7 @@ from lanelens.ir.layout import DataLayout
 from lanelens.ir.types import FloatType
 from lanelens.lanes.graph import Kind, LaneGraph, lane_graph
 from lanelens.lanes.graph.build import build
-from lanelens.lanes.graph.calls import through_calls, with_scalar_calls
+from lanelens.lanes.graph.rewrites import for_proof, with_scalar_calls
 from lanelens.lanes.obstacles import Obstacle, Titles, obstacle_in, unreadable
 from lanelens.lanes.options import Budget, Options, OutOfBudgetError
 from lanelens.lanes.proof import Prover
@@ -153,36 +153,37 @@ class _Verifier:
         refuter = Refuter(src, tgt, self._options, self._budget)
         if witness := refuter.quick():
             return self._refuted(witness, outcome)
-        inlined = None if renamed else self._through_calls(src, tgt)
-        if inlined and inlined.kind == EQUIVALENT:
-            return inlined
+        rewritten = iter(()) if renamed else self._rewritten(src, tgt)
+        if (second := next(rewritten, None)) and second.kind == EQUIVALENT:
+            return second
         if witness := refuter.further():
             return self._refuted(witness, outcome)
+        if (second := next(rewritten, None)) and second.kind == EQUIVALENT:
+            return second
         outcome = outcome if renamed else prover.thorough()
         if outcome.gap is None:
             return self._proved(outcome, src)
-        suggested = inlined.outcome.suggestions if inlined and inlined.outcome else ()
+        suggested = second.outcome.suggestions if second and second.outcome else ()
         if witness := refuter.thorough([*suggested, *outcome.suggestions]):
             return self._refuted(witness, outcome)
-        result = inlined or _unknown(outcome.gap, outcome)
+        result = second or _unknown(outcome.gap, outcome)
         return replace(result, reason=f"{result.reason}; {refuter.account()}")
 
-    def _through_calls(self, src: LaneGraph, tgt: LaneGraph) -> Result | None:
-        """A proof that looks into callees. A witness runs them as they are."""
-        found = through_calls(src, tgt, is_values_only=Grant.VALUES_ONLY in self._options.grants)
+    def _rewritten(self, src: LaneGraph, tgt: LaneGraph) -> Iterator[Result]:
+        """A quick and then a thorough proof that looks into callees and wide accesses."""
+        found = for_proof(src, tgt, is_values_only=Grant.VALUES_ONLY in self._options.grants)
         if found is None:
-            return None
+            return
         src, tgt, assumed = found
         self._budget.spend(len(src.nodes) + len(tgt.nodes))
         if obstacle_in(src, tgt, self._titles) or self._renamed(src, tgt):
-            return None
+            return
         prover = Prover(src, tgt, self._options, self._budget)
-        outcome = prover.quick()
-        outcome = prover.thorough() if outcome.gap else outcome
-        if outcome.gap:
-            return replace(_unknown(outcome.gap, outcome), graphs=(src, tgt))
-        result = self._proved(outcome, src)
-        return replace(result, assumptions=(*assumed, *result.assumptions), graphs=(src, tgt))
+        for attempt in (prover.quick, prover.thorough):
+            outcome = attempt()
+            result = _unknown(outcome.gap, outcome) if outcome.gap else self._proved(outcome, src)
+            listed = () if outcome.gap else (*assumed, *result.assumptions)
+            yield replace(result, assumptions=listed, graphs=(src, tgt))
 
     def _refuted_at(self, vscales: Sequence[int | None]) -> Result | None:
         """Where one `vscale` has no proof, the next may have a witness."""

@@ -19,6 +19,8 @@ from lanelens.validate.process import CompilerFailedError
 _PAIRED_BY_NAME = r"(?!_)(?:src.*|tgt.*|.*(?:src|tgt)|(?i:.*(?:scalar|vec|simd).*))"
 _LOCAL_LINKAGE = re.compile(r"^define (?:private|internal|available_externally|linkonce\w*) ")
 _NO_VECTORIZING = ["-fno-vectorize", "-fno-slp-vectorize", "-mllvm", "-disable-vector-combine"]
+_NO_UNROLLING = ["-mllvm", "-unroll-runtime=false"]
+"""Of loops whose length is not known. A proof takes them as they are written."""
 _AS_TEXT = ["-S", "-emit-llvm", "-fno-discard-value-names", "-fno-lto"]
 
 
@@ -38,7 +40,7 @@ def compile_routines(command: Command, names: Sequence[str], scratch: Path, pati
     except CompilerFailedError:  # An unused function in a header may be one that cannot compile.
         _clang(compiler, compiler.arguments, front_end)
     unoptimised.write_bytes(encode(_exposed(_read(compiler, unoptimised), re.compile(wanted))))
-    flags = [*level, *_AS_TEXT, *_NO_VECTORIZING, "-o", str(optimised)]
+    flags = [*level, *_AS_TEXT, *_NO_VECTORIZING, *_NO_UNROLLING, "-o", str(optimised)]
     _clang(compiler, _without_input(compiler), [*flags, "-x", "ir", str(unoptimised)])
     return _read(compiler, optimised)
 

@@ -31,7 +31,7 @@ TARGETS = {
     "sve": ("--target=aarch64", "-march=armv8-a+sve", "-mllvm", "-force-vector-interleave=2"),
     "rvv": ("--target=riscv64", "-march=rv64gcv"),
 }
-FIXED = (EXAMPLES / "lanes/loop-overlap-fixed.ll").read_text()
+FIXED = (EXAMPLES / "loop-overlap-fixed.ll").read_text()
 
 
 @cache

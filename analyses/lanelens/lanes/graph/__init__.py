@@ -19,8 +19,8 @@ orders the accesses that can touch the same bytes.
 **Control.** Nodes stay in their blocks, in execution order. Each lane of a PHI is a `phi` node, and
 those are the only nodes on a cycle.
 
-**Calls.** `calls/` rewrites a pair so that more of them have lanes: callees that the module
-defines, vector library functions and small copies.
+**Pairs.** `rewrites/` gives lanes to what has none in one function alone: callees that the module
+defines, vector library functions, small copies, and the elements in a wider access.
 
 **What is not modelled** is a `call` or `opaque` node over all its operands' lanes, so a graph
 exists for any function, half typed or not. A vector past `MAX_LANES` is a single node of the

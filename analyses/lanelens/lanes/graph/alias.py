@@ -40,6 +40,7 @@ ANY_OBJECT = frozenset([_ANY])
 _NEVER_CAPTURE = frozenset(
     [Kind.LOAD, Kind.GETELEMENTPTR, Kind.PHI, Kind.SELECT, Kind.BITCAST, Kind.CHECK, Kind.RET]
 )
+OF_ARGUMENTS = (ObjectKind.ARGUMENT, ObjectKind.NOALIAS)
 _PRIVATE = (ObjectKind.NOALIAS, ObjectKind.ALLOCA)
 
 
@@ -74,6 +75,13 @@ class Objects:
                 for target in self.of(pointer)
             }
         return self._escaped
+
+    def are_apart(self, a: Node, b: Node, *, is_values_only: bool) -> bool:
+        """Whether two pointers lead into different objects."""
+        left, right = self.of(a), self.of(b)
+        if is_values_only and all(each.kind in OF_ARGUMENTS for each in left | right):
+            return left.isdisjoint(right)
+        return not may_share_object(left, right, Escapes(self))
 
     def _captured(self, node: Node) -> Iterable[Node]:
         call = node.instruction

@@ -13,8 +13,8 @@ from lanelens.ir.instructions import Call, MemoryAccess
 from lanelens.ir.keywords import BINARY
 from lanelens.ir.types import VOID, FloatType, IntType
 from lanelens.lanes.graph.alias import is_allocation
-from lanelens.lanes.graph.calls.inlining import certain_body
 from lanelens.lanes.graph.nodes import Kind, LaneGraph, Node
+from lanelens.lanes.graph.rewrites.inlining import certain_body
 from lanelens.lanes.witness import complexes
 from lanelens.lanes.witness.builtins import MAX_COPIED, assume, intrinsic, ordered_access
 from lanelens.lanes.witness.memory import Memory

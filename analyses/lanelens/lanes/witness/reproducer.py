@@ -11,8 +11,8 @@ from lanelens.ir.names import canonical
 from lanelens.ir.types import VOID, ArrayType, FloatType, IntType, PointerType, Type, VectorType
 from lanelens.lanes.graph.build import build
 from lanelens.lanes.graph.builder import is_lane_type, members
-from lanelens.lanes.graph.calls.draft import RewrittenFacts
 from lanelens.lanes.graph.nodes import Kind, LaneGraph
+from lanelens.lanes.graph.rewrites.draft import RewrittenFacts
 from lanelens.lanes.witness.hints import key_of
 from lanelens.lanes.witness.replay import buffers_to_replay
 from lanelens.lanes.witness.search import Witness

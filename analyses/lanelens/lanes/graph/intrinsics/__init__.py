@@ -91,6 +91,8 @@ def expand(b: Builder, call: Call) -> Lanes:
         name = kind.intrinsic
     expander = _expander(name)
     if expander is None:
+        if not name and model.name.startswith("@llvm.x86."):
+            return targets.expand_retired(b, call)
         raise UnmodelledError
     written = FunctionType(call.type, tuple(each.type for each in call.operands))
     is_upgraded = name in masked.UPGRADED or targets.is_upgraded(name)

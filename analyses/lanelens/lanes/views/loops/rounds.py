@@ -180,14 +180,15 @@ class Loop:
 
     @cached_property
     def _round_of(self) -> dict[Node, int]:
-        found = dict(self._placed[0])
+        found, vectors = dict(self._placed[0]), set(self._vectors)
         for node in self.nodes:
             args = node.args
             if node.op is Kind.RESULT and node.instruction:  # A vector function works by lane.
                 columns = map(self.graph.lanes, node.instruction.operands)
                 count = len(self.graph.lanes(node.instruction))
                 args = tuple(each[node.lane or 0] for each in columns if len(each) == count)
-            if node.op in _MIXING:
+            is_scalar_call = node.op is Kind.CALL and node.instruction not in vectors
+            if node.op in _MIXING and not is_scalar_call:
                 found[node] = _UNKNOWN
             elif node not in found and (known := [found[each] for each in args if each in found]):
                 found[node] = max(known)

@@ -8,6 +8,7 @@ from lanelens.core import graph as drawn
 from lanelens.core.analysis import GraphKind, GraphRequest, RequestError
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.graph import MAX_NODES, Cell, Cluster, Edge, Graph, Tone
+from lanelens.core.settings import Grant
 from lanelens.ir.names import plain, spell
 from lanelens.lanes.graph import LaneGraph, Node, lane_graph
 from lanelens.lanes.graph.build import GraphFacts
@@ -83,14 +84,15 @@ def _whole(
     pair, (src, tgt) = verdict.pair, map(GraphFacts, graphs)
     twins = {**verdict.matched, **{node: twin for twin, node in verdict.path if twin}}
     roots = _roots(src, tgt, twins, request.focus) if request.focus else ([], [])
+    is_values_only = Grant.VALUES_ONLY in pair.grants
     # A node on the path may be the wrong one to use there, and yet have a twin elsewhere.
     src_side = _Side(
-        Scalarized(src, Cluster(pair.src_title)),
+        Scalarized(src, Cluster(pair.src_title), is_values_only=is_values_only),
         [twin for twin, _ in verdict.path if twin and twin.op not in INLINE],
         set(replace(verdict, path=()).matched.values()),
     )
     tgt_side = _Side(
-        Scalarized(tgt, Cluster(pair.tgt_title)),
+        Scalarized(tgt, Cluster(pair.tgt_title), is_values_only=is_values_only),
         [node for _, node in verdict.path if node.op not in INLINE],
         set(verdict.matched),
     )

@@ -69,6 +69,13 @@ def clipped(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
+def c_name(fn: FunctionFacts, call: Call) -> str:
+    """Empty for a call that has no lanes, as it may be at types that no instruction has."""
+    names = c_names(call)
+    is_whole = names and any(node.op in WHOLE for node in lane_graph(fn).made.get(call, ()))
+    return "" if is_whole else " / ".join(names)
+
+
 def heading(fn: FunctionFacts, value: Value) -> str:
     """An instruction without its types."""
     if isinstance(value, Argument):
@@ -83,11 +90,7 @@ def heading(fn: FunctionFacts, value: Value) -> str:
         texts = [f"[{text}, {label}]" for text, label in zip(texts, labels, strict=False)]
     listed = ", ".join(texts + ["…"] * (len(operands) > _MAX_OPERANDS))
     if isinstance(value, Call):
-        text = f"{value.callee_name or _operand(fn, value.callee)}({listed})"
-        if (names := c_names(value)) and not any(
-            node.op in WHOLE for node in lane_graph(fn).made.get(value, ())
-        ):
-            text = f"{' / '.join(names)}({listed})"
+        text = f"{c_name(fn, value) or value.callee_name or _operand(fn, value.callee)}({listed})"
     elif isinstance(value, Compare):
         text = f"{value.opcode} {value.predicate} {listed}"
     else:

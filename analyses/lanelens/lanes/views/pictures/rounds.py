@@ -7,6 +7,7 @@ from itertools import pairwise, product
 
 from lanelens.core import graph as drawn
 from lanelens.core.graph import MAX_NODES, Cell, Cluster, Edge, Graph, Tone
+from lanelens.core.settings import Grant
 from lanelens.ir.cycles import Cycle
 from lanelens.lanes.graph import Kind, LaneGraph, Node
 from lanelens.lanes.graph.build import GraphFacts
@@ -86,6 +87,10 @@ class Pass:
             self._stack(boxes)
         return sides
 
+    def _drawer(self, loop: Loop) -> Scalarized:
+        is_values_only = Grant.VALUES_ONLY in self._verdict.pair.grants
+        return Scalarized(GraphFacts(loop.graph), is_values_only=is_values_only)
+
     def _stack(self, boxes: Boxes) -> None:
         """Puts each round below the one before, so that the two sides read in step."""
         picture = self._picture
@@ -139,8 +144,10 @@ class Pass:
         title = (
             f"{self._verdict.pair.src_title}: {self._tgt.rounds} rounds of {loop.cycle.header.name}"
         )
-        (clusters, boxes), side = self._clusters(Cluster(title)), Scalarized(GraphFacts(loop.graph))
+        (clusters, boxes), side = self._clusters(Cluster(title)), self._drawer(loop)
         loud = {twin for twin, _ in self._verdict.path}
+        ends = [self._rounds.get(each) for each in self._path[:1] if each.op is Kind.STORE]
+        wrong = set(ends) - {None} or self._wrong  # A lane may stray into another round's store.
         before: dict[Node, drawn.Node] = {}
         for number, cluster in clusters.items():
             counting = Counting(loop, self._counting.letter, number)
@@ -151,7 +158,7 @@ class Pass:
             for node, box in shown.items():
                 box.cluster = cluster
                 _name_block(loop, node, box)
-                box.tone = Tone.FAULT if node in loud and number in self._wrong else self._tone
+                box.tone = Tone.FAULT if node in loud and number in wrong else self._tone
                 if (last := loop.next_of(node)) in before and last:
                     label = "" if number - 1 in clusters else "…"
                     picture.edges.append(Edge(before[last], box, label=label))
@@ -168,7 +175,7 @@ class Pass:
         clusters, boxes = self._clusters(whole)
         nodes = [node for node, n in self._rounds.items() if n is None or n in clusters]
         outside = [each for each in self._path if not loop.holds(each)]
-        side = Scalarized(GraphFacts(loop.graph))
+        side = self._drawer(loop)
         shown = side.draw(
             self._picture, nodes + outside, (), MAX_NODES // 2, self._counting.through
         )

@@ -6,8 +6,10 @@ from lanelens.core import graph as drawn
 from lanelens.core.analysis import GraphKind, GraphRequest
 from lanelens.core.facts import FunctionFacts
 from lanelens.core.graph import MAX_NODES, Cell, Cluster, Edge, Graph, Tone
+from lanelens.ir.instructions import Call
 from lanelens.ir.values import Value
-from lanelens.lanes.graph import Formulas, Kind, Node, memory_edges
+from lanelens.lanes.graph import Formulas, Kind, MemoryEdge, Node, memory_edges
+from lanelens.lanes.graph.alias import Objects
 from lanelens.lanes.graph.formula import name_of
 from lanelens.lanes.graph.nodes import WHOLE
 from lanelens.lanes.views import scalable
@@ -33,10 +35,19 @@ def _value_of(node: Node) -> Value | None:
     return value
 
 
+def _are_apart(objects: Objects, edge: MemoryEdge) -> bool:
+    a, b = edge.earlier, edge.later
+    return bool(a.address and b.address) and objects.are_apart(
+        a.args[0], b.args[0], is_values_only=True
+    )
+
+
 class Scalarized:
     """Draws one function's nodes into a picture."""
 
-    def __init__(self, fn: FunctionFacts, cluster: Cluster | None = None) -> None:
+    def __init__(
+        self, fn: FunctionFacts, cluster: Cluster | None = None, *, is_values_only: bool = False
+    ) -> None:
         self._fn = fn
         self._wires = fn.derive(Wires)
         graph = self._wires.graph
@@ -50,10 +61,12 @@ class Scalarized:
             for parent in dict.fromkeys(node.parents)
             if parent.op not in INLINE
         ]
+        objects = Objects(graph)
         self._memory = {
             (each.earlier, each.later): each.is_certain
             for each in memory_edges(graph)
             if each.earlier.instruction is not each.later.instruction
+            and not (is_values_only and _are_apart(objects, each))
         }
         joined = {end for edge in self._data for end in edge}
         self.nodes = [
@@ -123,6 +136,8 @@ class Scalarized:
             name = f"store {name}"
         is_named = name and name != formula and (is_lane or node.op is Kind.STORE)
         lines = [name, formula] if is_named else [formula]
+        if is_lane and isinstance(value, Call) and (names := labels.c_name(self._fn, value)):
+            lines.append(names)
         if node.mask:
             lines.append(f"if {name_of(node.mask) or formulas.of(node.mask)}")
         tone = Tone.FAULT if node in self._fn.derive(Poison) else labels.node_tone(node)

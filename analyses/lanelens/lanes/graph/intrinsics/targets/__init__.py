@@ -60,6 +60,16 @@ def expand(b: Builder, call: Call, name: str) -> Lanes:
     return expanded(b, call, row.expansion)
 
 
+def expand_retired(b: Builder, call: Call) -> Lanes:
+    """LLVM's upgrade drops what the call says of itself, so it must say nothing."""
+    row = import_module(f"{__name__}.tables.x86_retired").ROWS.get((call.callee_name or "")[1:])
+    expect(row and str(call.function_type) == row.type and not b.layout.big_endian)
+    expect(call.flags <= {"tail"} and not call.result_attributes.entries)
+    expect(call.metadata.keys() <= {"!dbg"})
+    expect(not any(each.attributes.entries for each in call.operands))
+    return expanded(b, call, row.expansion)
+
+
 def _spelt(of: Type) -> tuple[str, int, str]:
     lane = of.scalar
     kind = "*" if isinstance(lane, IntType) else "bf" if str(lane) == "bfloat" else "f"

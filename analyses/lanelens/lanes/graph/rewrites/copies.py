@@ -4,8 +4,7 @@ from lanelens.ir.instructions import Call, Instruction, MemoryAccess
 from lanelens.ir.types import I32, VOID, IntType, VectorType
 from lanelens.ir.values import Operand, Poison, Zero
 from lanelens.lanes.graph.alias import Objects
-from lanelens.lanes.graph.calls.claims import are_apart
-from lanelens.lanes.graph.calls.draft import Draft, integer, use
+from lanelens.lanes.graph.rewrites.draft import Draft, integer, use
 from lanelens.semantics import promises
 from lanelens.semantics.annotations import Meaning, of_metadata
 from lanelens.semantics.calls import CallModel, call_model
@@ -35,7 +34,7 @@ def expand(draft: Draft, *, keeps_ub: bool, is_values_only: bool) -> list[str]:
             must_be_apart = "memcpy" in model.intrinsic
             if model.claims or not all(kept):
                 continue
-            if must_be_apart and not are_apart(objects, to, source, is_values_only=is_values_only):
+            if must_be_apart and not objects.are_apart(to, source, is_values_only=is_values_only):
                 continue
         chosen.append(model)
     for model in chosen:

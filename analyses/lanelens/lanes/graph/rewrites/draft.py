@@ -21,7 +21,7 @@ Made = TypeVar("Made", bound=Instruction)
 
 
 class RewrittenFacts(FunctionFacts):
-    """Its text is no longer what it does."""
+    """Its text no longer shows what it does."""
 
     def __init__(self, function: Function, original: FunctionFacts) -> None:
         super().__init__(function, original.scope)
@@ -32,7 +32,7 @@ class RewrittenFacts(FunctionFacts):
 
 
 class Draft:
-    """`open` takes a call out, `add` writes in its place, and `close` gives it a result."""
+    """`open` takes an instruction out, `add` writes in its place, and `close` names its result."""
 
     def __init__(self, graph: LaneGraph) -> None:
         self.original, self.is_changed = graph, False
@@ -46,9 +46,12 @@ class Draft:
         self._site: Instruction = self.block.instructions[0]
 
     @property
+    def instructions(self) -> list[Instruction]:
+        return [each for block in self._blocks for each in block.instructions]
+
+    @property
     def calls(self) -> list[Call]:
-        instructions = (each for block in self._blocks for each in block.instructions)
-        return [each for each in instructions if isinstance(each, Call) and each.opcode == "call"]
+        return [e for e in self.instructions if isinstance(e, Call) and e.opcode == "call"]
 
     @property
     def graph(self) -> LaneGraph:
@@ -62,11 +65,11 @@ class Draft:
     def touch(self) -> None:
         self.is_changed, self._graph = True, None
 
-    def open(self, call: Call) -> None:
+    def open(self, site: Instruction) -> None:
         self.touch()
-        self._site, self._first, self.block = call, call.block, call.block
-        instructions = call.block.instructions
-        at = instructions.index(call)
+        self._site, self._first, self.block = site, site.block, site.block
+        instructions = site.block.instructions
+        at = instructions.index(site)
         self._rest, instructions[at:] = instructions[at + 1 :], []
 
     def close(self, result: Value | None = None) -> None:
@@ -118,7 +121,7 @@ class Draft:
         return _Copier(offset, dict(zip(callee.arguments, arguments, strict=True))).blocks(callee)
 
     def _function(self) -> Function:
-        instructions = [each for block in self._blocks for each in block.instructions]
+        instructions = self.instructions
         for number, block in enumerate(self._blocks):
             block.index = number
         for number, instruction in enumerate(instructions):

@@ -1,15 +1,16 @@
-"""Gives lanes to calls by rewriting a copy of the function, whose graph is then built as usual.
+"""Rewrites copies of a pair's functions so that they have more lanes in common.
 
-What takes the place of a call has that call's span, so findings and graphs point at it.
+Their graphs are built as usual. What takes the place of an instruction has its span, so findings
+and pictures point at the text.
 """
 
 from collections import Counter
 from typing import NamedTuple
 
 from lanelens.ir.instructions import Call
-from lanelens.lanes.graph.calls import copies, inlining, lifetimes, variants
-from lanelens.lanes.graph.calls.draft import Draft
 from lanelens.lanes.graph.nodes import Kind, LaneGraph
+from lanelens.lanes.graph.rewrites import copies, counters, elements, inlining, lifetimes, variants
+from lanelens.lanes.graph.rewrites.draft import Draft
 
 
 class Rewritten(NamedTuple):
@@ -35,26 +36,33 @@ def with_scalar_calls(src: LaneGraph, tgt: LaneGraph) -> Rewritten:
     return Rewritten(drafts[0].graph, drafts[1].graph, assumed)
 
 
-def through_calls(src: LaneGraph, tgt: LaneGraph, *, is_values_only: bool) -> Rewritten | None:
-    """With callees inlined and small copies spelt out. None if there is nothing of the kind.
+def for_proof(src: LaneGraph, tgt: LaneGraph, *, is_values_only: bool) -> Rewritten | None:
+    """The pair in a form that may be easier to prove. None if there is no other.
 
-    It serves proofs alone: the new `src` may be defined where the old one is not.
+    It is no good for a witness: the new `src` may be defined where the old one is not.
     """
     old, new = _callees(src), _callees(tgt)
-    has_bodies = any(map(src.fn.scope.has_body, old)) or any(map(tgt.fn.scope.has_body, new))
     uneven = (old - new) + (new - old)
-    if not has_bodies and not any(e.startswith((*copies.NAMES, lifetimes.NAME)) for e in uneven):
+    if not (
+        any(map(src.fn.scope.has_body, old))
+        or any(map(tgt.fn.scope.has_body, new))
+        or any(each.startswith((*copies.NAMES, lifetimes.NAME)) for each in uneven)
+        or any(any(counters.trailing(each.fn.function.instructions)) for each in (src, tgt))
+        or elements.finest(src, tgt)
+    ):
         return None
-    graphs, assumed = [], []
-    for graph in (src, tgt):
-        draft = Draft(graph)
-        inlining.inline(draft, keeps_ub=graph is tgt, is_values_only=is_values_only)
-        assumed += copies.expand(draft, keeps_ub=graph is tgt, is_values_only=is_values_only)
+    drafts, assumed = (Draft(src), Draft(tgt)), []
+    for draft, keeps_ub in zip(drafts, (False, True), strict=True):
+        inlining.inline(draft, keeps_ub=keeps_ub, is_values_only=is_values_only)
+        assumed += copies.expand(draft, keeps_ub=keeps_ub, is_values_only=is_values_only)
         lifetimes.drop(draft)
-        graphs.append(draft.graph if draft.is_changed else graph)
-    if graphs == [src, tgt]:
+        counters.separate(draft)
+    if finest := elements.finest(drafts[0].graph, drafts[1].graph):
+        for draft in drafts:
+            elements.split(draft, src, finest)
+    if not any(each.is_changed for each in drafts):
         return None
-    return Rewritten(graphs[0], graphs[1], tuple(dict.fromkeys(assumed)))
+    return Rewritten(drafts[0].graph, drafts[1].graph, tuple(dict.fromkeys(assumed)))
 
 
 def _callees(graph: LaneGraph) -> Counter[str]:

@@ -11,9 +11,9 @@ from lanelens.ir.names import plain, spell
 from lanelens.ir.types import VOID
 from lanelens.ir.values import Operand
 from lanelens.lanes.graph.build import build
-from lanelens.lanes.graph.calls.claims import Claims
-from lanelens.lanes.graph.calls.draft import Draft
 from lanelens.lanes.graph.nodes import Kind, LaneGraph
+from lanelens.lanes.graph.rewrites.claims import Claims
+from lanelens.lanes.graph.rewrites.draft import Draft
 from lanelens.lanes.obstacles import flaw_in
 from lanelens.semantics.annotations import Meaning, of_attribute, of_metadata
 from lanelens.semantics.calls import CallModel, Header, call_model

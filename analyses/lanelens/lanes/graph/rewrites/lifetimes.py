@@ -4,8 +4,8 @@ from lanelens.ir.cfg import depth_first
 from lanelens.ir.instructions import Call, Instruction
 from lanelens.ir.types import PointerType
 from lanelens.lanes.graph.alias import Objects, is_hidden, may_share_object
-from lanelens.lanes.graph.calls.draft import Draft
 from lanelens.lanes.graph.nodes import ACCESSES, WHOLE, Kind, LaneGraph, Node
+from lanelens.lanes.graph.rewrites.draft import Draft
 
 NAME = "@llvm.lifetime."
 

@@ -5,11 +5,11 @@ from itertools import combinations
 from lanelens.ir.instructions import Alloca, Call
 from lanelens.ir.types import PointerType
 from lanelens.lanes.graph.alias import (
+    OF_ARGUMENTS,
     ObjectKind,
     Objects,
     UnderlyingObject,
     UnderlyingObjects,
-    may_share_object,
 )
 from lanelens.lanes.graph.nodes import ACCESSES, WHOLE, Kind, LaneGraph, Node
 from lanelens.semantics.annotations import Meaning, of_attribute
@@ -22,15 +22,6 @@ _OF_MEMORY = frozenset(["memory", "readnone", "readonly", "writeonly", "argmemon
 _INFERRED = (
     _OF_CALLS | _OF_LOOPS | _OF_MEMORY | {"captures", "nocapture", "initializes", "returned"}
 )
-_OF_ARGUMENTS = (ObjectKind.ARGUMENT, ObjectKind.NOALIAS)
-
-
-def are_apart(objects: Objects, a: Node, b: Node, *, is_values_only: bool) -> bool:
-    """Whether two pointers lead into different objects."""
-    left, right = objects.of(a), objects.of(b)
-    if is_values_only and all(each.kind in _OF_ARGUMENTS for each in left | right):
-        return left.isdisjoint(right)
-    return not may_share_object(left, right, objects.escaped)
 
 
 class Claims:
@@ -87,14 +78,12 @@ class Claims:
         if not self._nodes(Kind.STORE):
             return True
         accessed = [self._objects.of(each.args[0]) for each in self._nodes(*ACCESSES)]
-        if any(
-            e.kind not in (*_OF_ARGUMENTS, ObjectKind.ALLOCA) for each in accessed for e in each
-        ):
+        if any(e.kind not in (*OF_ARGUMENTS, ObjectKind.ALLOCA) for each in accessed for e in each):
             return False
         lanes = (node for each in self._model.call.operands for node in self._caller.lanes(each))
         pointers, objects = filter(_is_pointer, lanes), Objects(self._caller)
         return all(
-            are_apart(objects, a, b, is_values_only=self._is_values_only)
+            objects.are_apart(a, b, is_values_only=self._is_values_only)
             for a, b in combinations(pointers, 2)
         )
 
@@ -126,7 +115,7 @@ class Claims:
             variable = self._callee.fn.scope.variable(str(target.key))
             is_fixed = variable and variable.kind == "constant" and access.op is Kind.LOAD
             return Location.NONE if is_fixed else Location.OTHER
-        return Location.ARGMEM if target.kind in _OF_ARGUMENTS else Location.ANY
+        return Location.ARGMEM if target.kind in OF_ARGUMENTS else Location.ANY
 
     def _may_be(self, node: Node, at: int) -> bool:
         return _is_pointer(node) and any(_is_parameter(e, at) for e in self._objects.of(node))
@@ -140,7 +129,7 @@ def _is_pointer(node: Node) -> bool:
 
 
 def _is_parameter(target: UnderlyingObject, at: int) -> bool:
-    is_named = target.kind in _OF_ARGUMENTS and isinstance(target.key, tuple)
+    is_named = target.kind in OF_ARGUMENTS and isinstance(target.key, tuple)
     return target.kind is ObjectKind.ANY or (is_named and target.key[0] == at)  # type: ignore[index]
 
 

@@ -16,7 +16,7 @@ from lanelens.ir.keywords import FAST_MATH
 from lanelens.ir.names import plain, spell
 from lanelens.ir.types import I1, VOID, IntType, PointerType, Type, VectorType, struct_body
 from lanelens.ir.values import Operand, Poison, Value, as_unsigned, element_of
-from lanelens.lanes.graph.calls.draft import Draft, integer, use
+from lanelens.lanes.graph.rewrites.draft import Draft, integer, use
 from lanelens.semantics.annotations import of_attribute
 from lanelens.semantics.calls import CallModel, call_model
 

@@ -1,4 +1,4 @@
-"""Calls that are given lanes. In each case `«right|wrong»` marks what a proof must depend on."""
+"""Pairs that are proved once they are rewritten. `«right|wrong»` marks what a proof must depend on."""
 
 import re
 
@@ -112,15 +112,15 @@ define <2 x i32> @tgt(i32 %x, i32 %y, i32 %u, i32 %i, i1 noundef %c) {
 """
 
 IN_C = """
-typedef int Four __attribute__((vector_size(16), aligned(4), may_alias));
+#include <immintrin.h>
 static __attribute__((noinline)) int clip(int x) { return x < 0 ? 0 : x > 255 ? 255 : x; }
-static __attribute__((noinline)) Four clip4(Four x) {
-  return __builtin_elementwise_min(__builtin_elementwise_max(x, (Four){}), (Four){} + LIMIT);
+static __attribute__((noinline)) __m128i clip4(__m128i x) {
+  return _mm_min_epi32(_mm_max_epi32(x, _mm_setzero_si128()), _mm_set1_epi32(LIMIT));
 }
 void src(int *o, const int *a, long n) { for (long i = 0; i < n; i++) o[i] = clip(a[i]); }
 void tgt(int *o, const int *a, long n) {
   long i = 0;
-  for (; i < (n & ~3); i += 4) *(Four *)(o + i) = clip4(*(Four *)(a + i));
+  for (; i + 4 <= n; i += 4) _mm_storeu_si128((void *)(o + i), clip4(_mm_loadu_si128((void *)(a + i))));
   for (; i < n; i++) o[i] = clip(a[i]);
 }
 """
@@ -192,3 +192,80 @@ def test_a_variant_that_is_called_wrongly(right, wrong):
 def test_a_name_that_does_not_fit_the_call_grants_nothing(right, other):
     row = only_row(VARIANT.replace(right, other))
     assert (row.verdict, list(row.assumptions)) == ("unknown", [])
+
+
+# A trailing counter, and lanes that are wider than the elements.
+IN_PAIRS = """
+; lanelens: assume values-only
+define void @src(ptr noalias %out, ptr %p, i64 %n) {
+entry:
+  %any = icmp ne i64 %n, 0
+  br i1 %any, label %loop, label %end
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %at = getelementptr inbounds i32, ptr %p, i64 %i
+  %x = load i32, ptr %at, align 4
+  %y = add i32 %x, 1
+  %to = getelementptr inbounds i32, ptr %out, i64 %i
+  store i32 %y, ptr %to, align 4
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %loop, label %end
+end:
+  ret void
+}
+
+define void @tgt(ptr noalias %out, ptr %p, i64 %n) {
+entry:
+  %any = icmp uge i64 %n, 2
+  br i1 %any, label %loop, label %tail
+loop:
+  %ahead = phi i64 [ 2, %entry ], [ %next, %loop ]
+  %i = phi i64 [ 0, %entry ], [ %ahead, %loop ]
+  %at = getelementptr inbounds i32, ptr %p, i64 %i
+  %x = load i64, ptr %at, align 4
+  %halves = bitcast i64 %x to <2 x i32>
+  %sums = add <2 x i32> %halves, splat (i32 1)
+  %y = bitcast <2 x i32> %sums to i64
+  %to = getelementptr inbounds i32, ptr %out, i64 %i
+  store i64 %y, ptr %to, align 4
+  %next = add nuw nsw i64 %ahead, 2
+  %more = icmp ule i64 %next, %n
+  br i1 %more, label %loop, label %tail
+tail:
+  %done = phi i64 [ 0, %entry ], [ %ahead, %loop ]
+  %is.odd = icmp ult i64 %done, %n
+  br i1 %is.odd, label %last, label %end
+last:
+  %j = phi i64 [ %done, %tail ], [ %k, %last ]
+  %final = getelementptr inbounds i32, ptr %p, i64 %j
+  %a = load i32, ptr %final, align 4
+  %b = add i32 %a, 1
+  %last.to = getelementptr inbounds i32, ptr %out, i64 %j
+  store i32 %b, ptr %last.to, align 4
+  %k = add nuw nsw i64 %j, 1
+  %again = icmp ult i64 %k, %n
+  br i1 %again, label %last, label %end
+end:
+  ret void
+}
+"""
+
+
+def test_a_loop_over_pairs():
+    assert only_row(IN_PAIRS).verdict == "equivalent", only_row(IN_PAIRS).reason
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("[ 0, %entry ], [ %ahead, %loop ]\n  %at", "[ 1, %entry ], [ %ahead, %loop ]\n  %at"),
+        ("%ahead = phi i64 [ 2,", "%ahead = phi i64 [ 3,"),
+        ("i64 %ahead, 2", "i64 %ahead, 3"),
+        ("bitcast <2 x i32> %sums to i64", "add i64 %x, u0x100000001"),
+        ("; lanelens: assume values-only", ""),  # One poison element then spoils its neighbour.
+    ],
+)
+def test_a_wrong_loop_over_pairs(right, wrong):
+    assert right in IN_PAIRS
+    assert only_row(IN_PAIRS.replace(right, wrong)).verdict != "equivalent"
