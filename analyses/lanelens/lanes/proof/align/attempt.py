@@ -39,6 +39,8 @@ class State(NamedTuple):
     version: Version
     guard: Term
     """The path that led here. The facts have it too."""
+    progress: object = None
+    """What an earlier counted loop has done of the loop that `src` is at."""
 
 
 @dataclass
@@ -78,7 +80,7 @@ class Attempt:
         self.loops: dict[LoopPair, None] = {}
         self.effects: dict[Node, Node] = {}
         self.metadata_claims: dict[tuple[MetadataClaim, Block | None], Node] = {}
-        """With the counted loop that has checked them against each other."""
+        """With the loop of `src` whose counted twins have checked them against each other."""
 
     @property
     def is_proof(self) -> bool:

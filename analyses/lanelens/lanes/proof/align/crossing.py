@@ -90,7 +90,10 @@ class Crossing:
         guard, values = run.merged(block, edges[block])
         return Arrival(guard, {node: run.lanes[node] for node in run.side.live[block]} | values)
 
-    def finish(self, own: Arrivals, others: Arrivals) -> list[State]:
+    def finish(
+        self, own: Arrivals, others: Arrivals, back: tuple[Block, Block] | None = None
+    ) -> list[State]:
+        """`back` is a pair that needs no proof that it can be reached."""
         attempt, region, src, tgt = self.attempt, self.region, self.src, self.tgt
         known = region.known[-1]
         states, returns, strays = [], [], []
@@ -101,7 +104,11 @@ class Crossing:
                 states.append((block, twin, guard))
             elif block in src.side.headers and twin in tgt.side.headers:
                 assert block and twin
-                if own[block].guard is others[twin].guard or not attempt.holds(self._never(guard)):
+                if (
+                    (block, twin) == back
+                    or own[block].guard is others[twin].guard
+                    or not attempt.holds(self._never(guard))
+                ):
                     states.append((block, twin, guard))
             elif not attempt.holds(stray := self._never(guard)):
                 self._peel(block, twin, own, others, guard)
@@ -114,7 +121,7 @@ class Crossing:
             self._match_returns(guard)
         self._match_risks(own)
         for claim, node in tgt.metadata_claims.items():
-            loop = self.state.tgt if claim.is_in_round else None
+            loop = self.state.src if claim.is_in_round else None
             shown = attempt.context.aliasing(claim.shown.metadata)
             attempt.metadata_claims.setdefault((claim._replace(shown=shown), loop), node)
         return [

@@ -5,6 +5,7 @@ addresses do not wrap, and why a check of their bounds means that two ranges are
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from lanelens.ir.instructions import Block
@@ -117,6 +118,7 @@ class Future:
             for lane in staying(rounds.ghost(count), rounds)
         )
 
+    @cached_property
     def ends(self) -> bool:
         """Whether it runs no round after `last`."""
         if not self.last:
@@ -128,8 +130,7 @@ class Future:
 
     def _last_round(self, last: Term) -> UB:
         terms, rounds, side = self._terms, self.rounds, self._loop.side
-        writers = (node for block in self._loop.blocks for node in side.writers[block])
-        region = self._region.scratch(self.facts, self._region.version.after(writers))
+        region = self._region.scratch(self.facts, self._region.version.after(self._loop.writers))
         run = Run(region, side, Overlay(rounds.outside))
         run.lanes.update(rounds.lanes(run, last))
         for phi in rounds.carried:

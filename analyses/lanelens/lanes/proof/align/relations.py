@@ -73,7 +73,7 @@ class Relations:
                         reads[node] = reduce(frozenset.union, found)
             pending |= set(side.cfg.successors[block]) - self._after.keys()
 
-    def of(self, phi: Node) -> Iterator[Relation]:
+    def of(self, phi: Node, start: Lane) -> Iterator[Relation]:
         """The likeliest come first."""
         results = [each for each in dict.fromkeys(self._results) if each.type == phi.type]
         summaries = [self._summary(each, self._through) for each in results[:_MAX_SUMMARIES]]
@@ -93,7 +93,7 @@ class Relations:
         sets = [*by_type.values(), *groups.values()]
         sets += [lanes[at::2] for lanes in sets if len(lanes) > 1 for at in (0, 1)]
         for members in dict.fromkeys(map(tuple, sets)):
-            yield from self._folds(phi, members)
+            yield from self._folds(phi, start, members)
         others = [n for n in self._reads if n.type == phi.type and n not in results]
         yield from (self._summary(each, self._through) for each in others[:-_MAX_SUMMARIES:-1])
 
@@ -111,7 +111,7 @@ class Relations:
 
         return Relation(self._reads.get(node, frozenset()), value)
 
-    def _folds(self, phi: Node, members: tuple[Node, ...]) -> Iterator[Relation]:
+    def _folds(self, phi: Node, start: Lane, members: tuple[Node, ...]) -> Iterator[Relation]:
         """For a loop whose lanes are joined only after a later one."""
         terms, src = self._terms, self._src
         update = src.nexts[phi].term if phi in src.nexts else None
@@ -121,7 +121,7 @@ class Relations:
             or not update.form.leaves & terms.leaf(src.probes[phi])
         ):
             return
-        op, start = update.op, src.entry[phi]
+        op = update.op
         is_sum = update.form.family is Add
         if members[0].type != phi.type and not (is_sum and isinstance(members[0].type, IntType)):
             return

@@ -71,7 +71,7 @@ def _is_counted(attempt: Attempt, block: Block, twin: Block) -> bool:
 
 
 def _check_metadata(attempt: Attempt) -> None:
-    overlaps = Overlaps(attempt.context, attempt.context.facts, is_counted=False)
+    overlaps = Overlaps(attempt.context, attempt.context.facts)
     for first, second in combinations_with_replacement(attempt.metadata_claims, 2):
         (a, loop), (b, other) = first, second
         if (loop is None or loop is not other) and not effects.claim_holds(attempt, a, b, overlaps):

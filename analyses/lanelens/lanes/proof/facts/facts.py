@@ -314,16 +314,21 @@ class Facts:
         return above and below and self.terms.both(above, below)
 
     def _equality(self, a: Term, b: Term) -> Term | None:
-        difference = self.terms.of(ops.Sub, a, b)
+        difference, found = self.terms.of(ops.Sub, a, b), None
         integers, modulus = self._about(difference), 1 << a.bits
-        for each in integers.congruent(difference, True) or [integers.value(difference)]:
+        for each in integers.congruent(difference, False, needs_fit=False) or [
+            integers.value(difference)
+        ]:
             value = self._resolve(each)
             low, high = integers.interval(value)
             if high // modulus > -(-low // modulus):
                 low, high = (integers.extreme(value, end, splits=True) for end in (True, False))
             if high // modulus <= (first := -(-low // modulus)):
-                return self._within(value, first * modulus, first * modulus)
-        return None
+                test = self._within(value, first * modulus, first * modulus)
+                if test and (test.value is not None or not value.total):
+                    return test
+                found = found or test
+        return found
 
     def _test(self, term: Term) -> Term | None:
         op, args = term.op, term.args

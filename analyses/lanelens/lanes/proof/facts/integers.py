@@ -172,7 +172,7 @@ class Integers:
             self._depth -= 1
         return found
 
-    def congruent(self, term: Term, is_signed: bool) -> list[Linear]:
+    def congruent(self, term: Term, is_signed: bool, *, needs_fit: bool = True) -> list[Linear]:
         """Ways to write a sum or a cast, each right up to whole wraps. Empty for any other term."""
         terms, form = self.terms, term.form
         if term.kind in (ops.ZExt, ops.SExt):
@@ -197,7 +197,7 @@ class Integers:
                 part = inner[0] if inner else self.value(leaf, bool(flavour))
                 total = total.plus(part, signed(count, term.bits))
             ways += [total] if total not in ways else []
-            if self._fits(total, term.bits, is_signed):
+            if needs_fit and self._fits(total, term.bits, is_signed):
                 return [total]
         return ways
 
@@ -371,7 +371,7 @@ class Integers:
 
     def _equality(self, a: Term, b: Term) -> Formula:
         difference = self.terms.of(ops.Sub, a, b)
-        for each in self.congruent(difference, True):
+        for each in self.congruent(difference, False, needs_fit=False):
             low, high = self.interval(each)
             if (high - low) >> a.bits > 1:
                 low, high = (self.extreme(each, end, splits=False) for end in (True, False))

@@ -149,7 +149,7 @@ class Accesses:
             ):
                 aliasing = twin.aliasing
         if own is not NO_METADATA and (shown or node.lane is None or is_store):
-            run.claim_metadata(node, own, aliasing, place.family.objects)
+            run.claim_metadata(node, own, aliasing, place.family.objects, None if shown else place)
         return aliasing
 
     def _cells(self, node: Node, place: Place, of: Type) -> list[Cell]:

@@ -133,6 +133,8 @@ class Span:
     """None if they are never freed."""
     wraps: UB = NO_UB
     """The conditions that they do not fit the address space."""
+    apart: dict["Span", UB] = field(default_factory=dict)
+    """Those of the same loop that it misses, with facts under which it does."""
 
     @property
     def base(self) -> Term:
@@ -160,6 +162,8 @@ class MetadataClaim(NamedTuple):
     objects: UnderlyingObjects
     writes: bool
     is_in_round: bool
+    place: Place | None = None
+    """For a load that has no twin."""
 
 
 class Source(NamedTuple):

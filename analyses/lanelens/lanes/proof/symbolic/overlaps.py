@@ -46,10 +46,10 @@ class Distances:
 
 
 class Overlaps:
-    def __init__(self, context: Context, facts: Facts, *, is_counted: bool) -> None:
-        self._context, self._facts, self._is_counted = context, facts, is_counted
+    def __init__(self, context: Context, facts: Facts, entry: Facts | None = None) -> None:
+        """In a counted loop, `entry` has what held before it."""
+        self._context, self._facts, self._entry = context, facts, entry
         self._apart: dict[tuple[Aliasing, Aliasing], bool] = {}
-        self._spans: dict[frozenset[Span], bool] = {}
         self._distances: dict[tuple[Family, Family], Distances] = {}
 
     def are_apart(self, a: Aliasing, b: Aliasing) -> bool:
@@ -69,10 +69,10 @@ class Overlaps:
                 assumptions[MISSING_METADATA] = None
                 return True
         if a.span and b.span and a.span is not b.span:
-            key = frozenset([a.span, b.span])
-            if key not in self._spans:
-                self._spans[key] = self._are_disjoint(a.span, b.span)
-            if self._spans[key]:
+            known = (self._entry or self._facts).known
+            given = a.span.apart.get(b.span)
+            if (given is not None and not given & ~known) or self._are_disjoint(a.span, b.span):
+                a.span.apart[b.span] = b.span.apart[a.span] = known if given is None else given
                 return True
         if a.round is not None and b.round is not None and a.round != b.round:
             assumptions[PARALLEL] = None
@@ -83,7 +83,7 @@ class Overlaps:
         return self._context.terms.resized(pointer, pointer.bits - PROVENANCE_BITS)
 
     def _are_disjoint(self, a: Span, b: Span) -> bool:
-        context, terms = self._context, self._context.terms
+        context, terms, facts = self._context, self._context.terms, self._entry or self._facts
         if a.start.bits != b.start.bits or not self.are_related(a.base, b.base):
             return False
         first, second = (terms.exact(self._address(each.start)) for each in (a, b))
@@ -91,8 +91,8 @@ class Overlaps:
             terms.at_least(terms.of(Sub, terms.of(Add, first, a.length), second), 1),
             terms.at_least(terms.of(Sub, terms.of(Add, second, b.length), first), 1),
         )
-        if not self._facts.may_hold(overlap, a.wraps | b.wraps):
-            if (a.wraps | b.wraps) & ~self._facts.known and self._facts.may_hold(overlap):
+        if not facts.may_hold(overlap, a.wraps | b.wraps):
+            if (a.wraps | b.wraps) & ~facts.known and facts.may_hold(overlap):
                 context.assumptions[NO_WRAP] = None
             return True
         return False
@@ -110,7 +110,7 @@ class Overlaps:
             scales = [scale & -scale for scale, _ in (*a.indices, *b.indices)]
             stride, distance = min(scales, default=0) if a.base is b.base else 0, None
             is_whole = a.bits == b.bits == a.origin.bits - PROVENANCE_BITS
-            if is_whole and (self._is_counted or a.base is not b.base):
+            if is_whole and (self._entry or a.base is not b.base):
                 distance = self._context.terms.of(Sub, *map(self._address, (a.origin, b.origin)))
                 distance = None if distance.traits & (DATA | NONDETERMINISTIC) else distance
             found = self._distances[a, b] = Distances(self._facts, distance, stride)

@@ -39,6 +39,8 @@ class Region:
     """It begins with several rounds of a loop of `src`, and one of its twin."""
     is_bounded: bool = False
     """Its facts decide comparisons that depend on no counter."""
+    entry_facts: Facts | None = None
+    """Those that held before that loop began."""
     invariant: set[Aliasing] = field(default_factory=set)
     """The accesses whose bytes no round of that loop writes."""
     vector_length: tuple[Term, Term] | None = None
@@ -71,7 +73,7 @@ class Region:
 
     @cached_property
     def overlaps(self) -> Overlaps:
-        return Overlaps(self.context, self.facts, is_counted=self.is_counted)
+        return Overlaps(self.context, self.facts, self.entry_facts)
 
     def name(self, key: Hashable) -> Writes:
         found = self._names.get(key)

@@ -62,6 +62,8 @@ class Run(Values):
         self.metadata_claims: dict[MetadataClaim, Node] = {}
         self.phase = self.passes = 0
         self.aliasing_of: Callable[[Node], Aliasing] = self._stated
+        self.staying: dict[Block, tuple[Block, Term]] = {}
+        """For a branch out of a loop: where it leads, and what is known to keep the loop going."""
         self._ruled_out: dict[Term, UB] = {}
         self._steps: dict[Hashable, Callable[[Node], Lane | None]] = {
             Kind.FREEZE: self.freeze,
@@ -122,9 +124,21 @@ class Run(Values):
         return None
 
     def claim_metadata(
-        self, node: Node, own: AAMetadata, shown: Aliasing, objects: UnderlyingObjects
+        self,
+        node: Node,
+        own: AAMetadata,
+        shown: Aliasing,
+        objects: UnderlyingObjects,
+        place: Place | None = None,
     ) -> None:
-        claim = MetadataClaim(own, shown, objects, node.op is not Kind.LOAD, self.is_in_round)
+        claim = MetadataClaim(
+            own,
+            shown,
+            objects,
+            node.op is not Kind.LOAD,
+            self.is_in_round or bool(shown.span),
+            place,
+        )
         self.metadata_claims.setdefault(claim, node)
 
     def _stated(self, node: Node) -> Aliasing:
@@ -190,6 +204,8 @@ class Run(Values):
             return dict.fromkeys(taken, terms.true)
         if last.op is Kind.BR:
             bit = self._firm(last)
+            if known := self.staying.get(block):
+                bit = terms.negation(known[1]) if targets[0] is known[0] else known[1]
             rows = [(targets[0], bit), (targets[1], terms.negation(bit))]
             rows = rows[::-1] if terms.is_negation(bit) else rows
         else:

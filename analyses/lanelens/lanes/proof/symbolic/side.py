@@ -40,6 +40,14 @@ class Loop:
         return [node for node in self.nodes if node.op in ACCESSES]
 
     @cached_property
+    def writers(self) -> list[Node]:
+        return [node for block in self.blocks for node in self.side.writers[block]]
+
+    @property
+    def exits_at_latch(self) -> bool:
+        return len(self.latches) == 1 and [block for block, _ in self.exits] == self.latches
+
+    @cached_property
     def latches(self) -> list[Block]:
         return [
             e for e in dict.fromkeys(self.side.cfg.predecessors[self.header]) if e in self.blocks
