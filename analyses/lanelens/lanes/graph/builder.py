@@ -425,4 +425,11 @@ class Builder:
             return self.addresses(value.source_type, operands, value.flags, value.type)
         if value.opcode == "bitcast" and len(operands) == 1 and operands[0].type == value.type:
             return self.operand(operands[0])
+        if value.opcode == "insertelement" and len(operands) == 3:
+            lanes, at = self.split(operands[0]), operands[2].as_unsigned()
+            if at is not None and at < len(lanes):
+                return lanes[:at] + self.split(operands[1]) + lanes[at + 1 :]
+        is_address = len(operands) == 1 and isinstance(operands[0].type, PointerType)
+        if value.opcode == "ptrtoint" and is_address and isinstance(value.type, IntType):
+            return (self.add(Kind.PTRTOINT, value.type, self.split(operands[0])),)
         raise UnmodelledError

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lanelens.core.settings import Grant
-from lanelens.ir.types import FloatType
+from lanelens.ir.types import FloatType, PointerType
 from lanelens.lanes.graph.nodes import ACCESSES, Kind, LaneGraph, Node
 from lanelens.lanes.options import Budget, Options
 from lanelens.lanes.proof.align import headers, hints
@@ -175,8 +175,10 @@ class Prover:
         )
 
 
-def _sizes(side: Side) -> set[tuple[object, int]]:
-    return {(each.op, each.detail.size) for each in side.graph.nodes if each.op in ACCESSES}
+def _sizes(side: Side) -> set[tuple[object, int, bool]]:
+    accesses = (each for each in side.graph.nodes if each.op in ACCESSES)
+    typed = ((e, e.args[1].type if e.op is Kind.STORE else e.type) for e in accesses)
+    return {(each.op, each.detail.size, isinstance(of, PointerType)) for each, of in typed}
 
 
 def _gap(context: Context, obligation: Obligation, note: str = "") -> Gap:

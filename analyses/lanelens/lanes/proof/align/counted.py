@@ -17,7 +17,6 @@ from lanelens.lanes.proof.align.relations import Relation, Relations
 from lanelens.lanes.proof.align.rounds import Rounds
 from lanelens.lanes.proof.align.scalar_loop import Unrolling, one_round
 from lanelens.lanes.proof.align.vector_loop import VectorLoop
-from lanelens.lanes.proof.facts.facts import Facts
 from lanelens.lanes.proof.results import LoopPair
 from lanelens.lanes.proof.symbolic.context import GapError, MetadataClaim, Obligation
 from lanelens.lanes.proof.symbolic.region import Region
@@ -26,7 +25,7 @@ from lanelens.lanes.proof.symbolic.values import Overlay, Values
 from lanelens.lanes.proof.terms.operations import EXACT_BITS
 from lanelens.lanes.proof.terms.sets import ALWAYS_UB, NO_POISON, NO_UB
 from lanelens.lanes.proof.terms.terms import DATA, NONDETERMINISTIC, PROBE, Lane, Term
-from lanelens.semantics.integers import ICmp
+from lanelens.semantics.float_intrinsics import Fma
 
 SCOPES_IN_NEST = "that the alias scopes of a vector loop speak of one run of that loop"
 
@@ -66,7 +65,7 @@ def cross(attempt: Attempt, state: State) -> list[State]:
             raise GapError("its loop has several back edges", branch)
         if any(node.op is Kind.ALLOCA for node in loop.nodes):
             raise GapError("its loop allocates on the stack", branch)
-    known = _constants(state.facts)
+    known = dict(state.facts.constants)
     src = _pinned(attempt, Overlay(attempt.src_lanes, state.src_values), loops[0], known)
     tgt = _pinned(attempt, Overlay(attempt.tgt_lanes, state.tgt_values), loops[1], known)
     outer = Region(context, attempt.floats, state.facts, state.version)
@@ -81,14 +80,6 @@ def cross(attempt: Attempt, state: State) -> list[State]:
         return []
     vector = VectorLoop(Rounds(loops[1], outer.scratch(state.facts), tgt), *progress[:2])
     return Induction(attempt, state, src, progress, vector).prove()
-
-
-def _constants(facts: Facts) -> dict[Term, Term]:
-    """What the checks on the way here have pinned down, such as a stride."""
-    terms = facts.terms
-    tests = (terms.negation(each) for each in terms.members(facts.known) if terms.is_negation(each))
-    equations = (each.args for each in tests if each.kind is ICmp and each.op.detail == "eq")
-    return {a: b for a, b in equations if b.value is not None and not a.traits}
 
 
 def _pinned(attempt: Attempt, lanes: Lanes, loop: Loop, known: dict[Term, Term]) -> Lanes:
@@ -120,7 +111,7 @@ class Induction:
             Values(vector.rounds.region, vector.loop.side, {}),
         )
         if back:
-            for obligation in self._kept(back, relations):
+            for obligation in self._kept(step, relations):
                 attempt.require(obligation)
             self._require_tgt(back, step.after, crossing.tgt)
             crossing.stale = dict.fromkeys(crossing.stale, terms.negation(back.guard))
@@ -139,7 +130,7 @@ class Induction:
             step = self._step(relations)
             first = first or (step, relations)
             doubtful = {phi: each for phi, each in relations.items() if len(candidates[phi]) > 1}
-            kept = zip(doubtful, self._kept(step.back, doubtful), strict=True) if step.back else ()
+            kept = zip(doubtful, self._kept(step, doubtful), strict=False)
             wrong = [phi for phi, obligation in kept if not self._attempt.holds(obligation)]
             if not wrong:
                 return step, relations
@@ -158,11 +149,12 @@ class Induction:
         for number, phi in enumerate(rounds.carried):
             fitting: dict[Term, Relation] = {}
             for relation in relations.of(phi, self._src[phi]):
-                first = relation.value(vector.rounds.entry)
-                lane = first and relation.value(vector.rounds.entry | vector.symbols)
+                first = self._related(phi, relation, vector.rounds.entry, vector.rounds.region)
+                lanes = vector.rounds.entry | vector.symbols
+                lane = first and self._related(phi, relation, lanes, vector.rounds.region)
                 if not first or not lane or lane.term.traits & PROBE or lane.term in fitting:
                     continue
-                if self._attempt.holds(_at(self._entry, self._src[phi], first, None, phi, "")):
+                if self._attempt.holds(_at(self._entry, self._start(phi), first, None, phi, "")):
                     fitting[lane.term] = relation
                 if len(fitting) >= _MAX_RELATIONS + number:
                     break
@@ -176,11 +168,15 @@ class Induction:
         version = state.version.after(future.rounds.loop.writers)
         region = vector.rounds.region.scratch(facts, version, is_counted=True)
         region.entry_facts = state.facts
+        region.unfuses = not any(isinstance(each.op, Fma) for each in vector.loop.nodes)
         after = vector.advance(region)
         crossing = Crossing(self._attempt, state, region, (self._src, vector.rounds.outside))
-        phis, carried = vector.symbols | vector.counted(crossing.tgt, vector.count), {}
+        phis, carried = (
+            vector.as_modelled(vector.symbols) | vector.counted(crossing.tgt, vector.count),
+            {},
+        )
         for phi in future.rounds.carried:
-            lane = relations[phi].value(phis) if phi in relations else None
+            lane = self._related(phi, relations[phi], phis, region) if phi in relations else None
             carried[phi] = lane or Lane(terms.fresh(self._src[phi].term.bits, DATA), NO_POISON)
         counts = vector.scalar_count(vector.count), vector.scalar_count(after)
         unrolling = Unrolling(crossing, future, *counts, vector.width)
@@ -197,9 +193,22 @@ class Induction:
         back = state._replace(src_values=src, tgt_values=tgt, facts=facts, guard=guard)
         return Step(crossing, own, others, after, back)
 
-    def _kept(self, back: State, relations: dict[Node, Relation]) -> Iterator[Obligation]:
-        for phi, relation in relations.items():
-            lane = relation.value(back.tgt_values)
+    def _related(self, phi: Node, relation: Relation, lanes: Lanes, region: Region) -> Lane | None:
+        lane = relation.value(self._vector.as_modelled(lanes), region)
+        return lane and Values(region, self._future.rounds.loop.side, {}).demanded(phi, lane)
+
+    def _start(self, phi: Node) -> Lane:
+        """A NaN is as good as poison to a PHI whose users all exclude it."""
+        lane, excluded = self._src[phi], self._future.rounds.loop.excluded_by_users(phi)
+        return Lane(
+            lane.term, lane.poison | self._attempt.floats.classes(lane.term, phi.type, excluded)
+        )
+
+    def _kept(self, step: Step, relations: dict[Node, Relation]) -> Iterator[Obligation]:
+        back = step.back
+        for phi, relation in relations.items() if back else ():
+            assert back is not None
+            lane = self._related(phi, relation, back.tgt_values, step.crossing.region)
             if lane is None:
                 raise GapError(_RESUMES, self._vector.branch, phi)
             node = min(relation.phis, key=lambda each: each.number, default=self._vector.branch)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import reduce
 
 from lanelens.ir.instructions import Block
+from lanelens.ir.types import IntType
+from lanelens.lanes.graph.nodes import ACCESSES
 from lanelens.lanes.proof.align import effects
 from lanelens.lanes.proof.align.attempt import Arrival, Attempt, Lanes, RestartError, State
 from lanelens.lanes.proof.align.future import Future, first_round
@@ -16,6 +18,8 @@ from lanelens.lanes.proof.symbolic.values import Overlay
 from lanelens.lanes.proof.symbolic.versions import Version
 from lanelens.lanes.proof.terms.sets import ALWAYS_UB, NO_UB, UB, Poison, Writes
 from lanelens.lanes.proof.terms.terms import Lane, Term
+from lanelens.semantics.integers import Sub
+from lanelens.semantics.operations import signed
 
 MAY_BE_UB = "it may be undefined behaviour where the scalar function has none"
 OTHER_WAY = "it may branch another way than the scalar function"
@@ -113,6 +117,8 @@ class Crossing:
             elif not attempt.holds(stray := self._never(guard)):
                 self._peel(block, twin, own, others, guard)
                 strays.append(stray)
+        for block, twin, _ in states if not back else ():
+            self._catch_up(block, twin, own[block].values, others[twin].values)
         for stray in strays:
             attempt.require(stray)
         effects.match_calls(attempt, src, tgt)
@@ -189,6 +195,32 @@ class Crossing:
                 if last and (most := facts.bounds(last)[1]) < _MAX_PEELED:
                     attempt.lessons.peels[start, header] = most + 1
                     raise RestartError
+
+    def _catch_up(self, block: Block, twin: Block, own: Lanes, others: Lanes) -> None:
+        """`tgt` may have done the first rounds without a loop."""
+        src, tgt, key = self.src.side, self.tgt.side, (self.state.src, block)
+        if block not in src.loops or twin not in tgt.loops or key in self.attempt.lessons.peels:
+            return
+        is_isomorphic, loop = self.attempt.cuts.is_isomorphic, src.loops[block]
+        for phi, other in zip(src.phis[block], tgt.phis[twin], strict=False):
+            a, b = own[phi].term, others[other].term
+            if a is b or phi.type != other.type or is_isomorphic or self.state.src in loop.blocks:
+                continue
+            if isinstance(phi.type, IntType) and (ahead := self.terms.of(Sub, b, a).value):
+                rounds = Rounds(loop, self.region.scratch(), Overlay(self.src.lanes, own))
+                stride = phi in rounds.inductions and rounds.inductions[phi].stride
+                count, rest = divmod(signed(ahead, a.bits), stride or 1)
+                if stride and not rest and 1 < count < _MAX_PEELED and self._has_worked():
+                    self.attempt.lessons.peels[key] = count
+                    raise RestartError
+
+    def _has_worked(self) -> bool:
+        """Whether `tgt` has accessed memory more often than `src`."""
+        own, others = (
+            sum(e.op in ACCESSES for e in run.made) + len(run.memory.stores)
+            for run in (self.src, self.tgt)
+        )
+        return others > own
 
     def _match_returns(self, guard: Term) -> None:
         region, src, tgt = self.region, self.src, self.tgt

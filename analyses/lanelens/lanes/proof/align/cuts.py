@@ -1,11 +1,14 @@
 """Chooses where regions end. Any choice is sound; a good one keeps regions small."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cache
 
 from lanelens.ir.instructions import Block
+from lanelens.ir.types import Type
 from lanelens.lanes.proof.symbolic.side import Side
+
+_SHORT = 4
 
 
 class Cuts:
@@ -50,47 +53,59 @@ class Cuts:
         return twins
 
     def _alike(self) -> dict[Block, Block]:
+        """From the entries and the blocks that only one block resembles, along the edges."""
         src, tgt = self._src, self._tgt
         by_shape: dict[Hashable, tuple[list[Block], list[Block]]] = defaultdict(lambda: ([], []))
         for at, side in enumerate((src, tgt)):
-            for block in side.order:
+            for block in list(side.order)[1:]:
                 by_shape[self.shape(block), block in side.headers][at].append(block)
-        twins = {
-            block: twin
-            for own, others in by_shape.values()
-            if len(own) == len(others) and (len(own) == 1 or own[0] in src.headers)
-            for block, twin in zip(own, others, strict=True)
-            if not self._only_forwards(block) or block in src.headers
-        }
+        twins = {src.entry: tgt.entry}
+        for own, others in by_shape.values():
+            if len(own) == len(others) and (own[0] in src.headers or self._is_telling(own)):
+                twins |= dict(zip(own, others, strict=True))
         pending, taken = list(twins), set(twins.values())
         for block in pending:
-            for each, twin in zip(
-                src.cfg.successors[block], tgt.cfg.successors[twins[block]], strict=False
-            ):
-                if (
-                    each not in twins
-                    and (found := self._past_forwarding(twin, each))
-                    and found not in taken
-                ):
-                    twins[each] = found
-                    taken.add(found)
+            for each, twin in self._neighbours(block, twins[block]):
+                if each not in twins and twin not in taken:
+                    twins[each] = twin
+                    taken.add(twin)
                     pending.append(each)
         return twins
 
-    def _only_forwards(self, block: Block) -> bool:
+    def _is_telling(self, blocks: list[Block]) -> bool:
+        """The vectorizer's own blocks are short, and could be taken for short ones of `src`."""
+        shape = self.shape(blocks[0])
+        return len(blocks) == 1 and (len(shape) > _SHORT or shape[-1][0] != "br")
+
+    def _neighbours(self, block: Block, twin: Block) -> Iterator[tuple[Block, Block]]:
+        src, tgt = self._src, self._tgt
+        own, others = src.cfg.successors[block], tgt.cfg.successors[twin]
+        for each, other in zip(own, others, strict=False) if len(own) == len(others) else ():
+            while other not in tgt.headers and self._forwards(other) and not self._forwards(each):
+                [other] = tgt.cfg.successors[other]  # noqa: PLW2901
+            is_header = each in src.headers
+            if is_header == (other in tgt.headers) and self._has_grown(each, other):
+                yield each, other
+        own, others = src.cfg.predecessors[block], tgt.cfg.predecessors[twin]
+        for each in own if len(own) <= _SHORT and block not in src.headers else ():
+            alike = [e for e in others if self.shape(e) == self.shape(each) and e in tgt.order]
+            if len(alike) == 1 and sum(self.shape(e) == self.shape(each) for e in own) == 1:
+                yield each, alike[0]
+
+    def _forwards(self, block: Block) -> bool:
         return self.shape(block) == (("br", None, 1),)
 
-    def _past_forwarding(self, block: Block, like: Block) -> Block | None:
-        while self.shape(block) != self.shape(like):
-            if not self._only_forwards(block) or block in self._tgt.headers:
-                return None
-            [block] = self._tgt.cfg.successors[block]
-        return block
+    def _has_grown(self, block: Block, twin: Block) -> bool:
+        """The vectorizer adds checks and counters to the blocks around a loop."""
+        own, others = self.shape(block), iter(self.shape(twin))
+        if block in self._src.loops:
+            return own == self.shape(twin)
+        return all(each in others for each in own[:-1])
 
 
-def _shape(block: Block) -> Hashable:
+def _shape(block: Block) -> tuple[tuple[str, Type | None, int], ...]:
     return tuple(
-        (each.opcode, None if each.targets else each.type, len(each.targets))
+        (each.opcode, each.operands[0].type if each.operands else None, len(each.targets))
         for each in block.instructions
         if each.opcode != "phi"
     )

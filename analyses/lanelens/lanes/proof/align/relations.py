@@ -12,12 +12,13 @@ from lanelens.ir.types import IntType
 from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.proof.align.attempt import Lanes
 from lanelens.lanes.proof.align.rounds import Ghost, Rounds
+from lanelens.lanes.proof.symbolic.region import Region
 from lanelens.lanes.proof.terms.operations import Regrouped
 from lanelens.lanes.proof.terms.rules import LATTICES
 from lanelens.lanes.proof.terms.sets import NO_POISON
 from lanelens.lanes.proof.terms.terms import Lane, Term
 from lanelens.semantics.floats import FAdd
-from lanelens.semantics.integers import Add, Mul
+from lanelens.semantics.integers import Add, Mul, SExt, Trunc, ZExt
 
 _MAX_BLOCKS = 12
 _MAX_SUMMARIES = 24
@@ -26,7 +27,7 @@ _MAX_SUMMARIES = 24
 class Relation(NamedTuple):
     phis: frozenset[Node]
     """Those of `tgt` that it reads."""
-    value: Callable[[Lanes], Lane | None]
+    value: Callable[[Lanes, Region], Lane | None]
     """From the lanes of all PHIs of `tgt`."""
 
 
@@ -39,6 +40,8 @@ class Relations:
         for phi in carried:
             if (node := loop.next_of(phi)) and loop.holds(node) and node not in loop.phis:
                 self._through.setdefault(node, phi)
+                if type(node.op) in (ZExt, SExt) and type(node.args[0].op) is Trunc:
+                    self._through.setdefault(node.args[0], phi)  # A narrowed reduction.
         for node in loop.nodes:
             if node.op is Kind.SELECT and node not in self._through:
                 a, b = node.args[1:]
@@ -83,7 +86,7 @@ class Relations:
             groups.setdefault(each.instruction, []).append(each)
         for lanes in groups.values():
             if lanes[-1].type == phi.type:
-                yield Relation(frozenset(lanes[-1:]), lambda values, last=lanes[-1]: values[last])  # type: ignore[misc]
+                yield self._summary(lanes[-1], {})._replace(phis=frozenset(lanes[-1:]))
         for node in self._tgt.loop.nodes:  # With an explicit length, the last lane is not fixed.
             if node.op is Kind.EXTRACT and node.type == phi.type and node.args[-1] in self._carried:
                 yield self._summary(node, {})._replace(phis=frozenset(node.args[-1:]))
@@ -104,8 +107,8 @@ class Relations:
             block = each.instruction and each.instruction.block
             return block not in after and block not in tgt.loop.blocks
 
-        def value(lanes: Lanes) -> Lane:
-            ghost = Ghost(tgt.region, tgt.loop, tgt.outside)
+        def value(lanes: Lanes, region: Region) -> Lane:
+            ghost = Ghost(region, tgt.loop, tgt.outside)
             ghost.give(lanes)
             return ghost.cone(node, is_known, through)
 
@@ -138,7 +141,7 @@ class Relations:
             return None
 
         def relation(*, has_start: bool, is_signed: bool) -> Relation:
-            def value(lanes: Lanes) -> Lane | None:
+            def value(lanes: Lanes, _: Region) -> Lane | None:
                 parts, poison = [(lanes[each].term, 1) for each in members], NO_POISON
                 for each in members:
                     poison |= lanes[each].poison

@@ -72,7 +72,23 @@ class Rounds:
         """In terms of the probes."""
         found = ((phi, self._induction(phi, ghost)) for phi in self.nexts)
         self.inductions = {phi: each for phi, each in found if each}
-        self.carried = [phi for phi in loop.phis if phi not in self.inductions]
+        self._late: dict[Node, Node] = {}
+        """The PHIs of `src` that follow from the inductions of the round before."""
+        if loop.side.is_src and self.inductions:
+            self._late = dict(self._late_phis())
+        self.carried = [e for e in loop.phis if e not in self.inductions and e not in self._late]
+
+    def _late_phis(self) -> Iterator[tuple[Node, Node]]:
+        """Those that also start where the inductions would have put them."""
+        terms = self.terms
+        others = {phi: self.loop.next_of(phi) for phi in self.nexts if phi not in self.inductions}
+        if others:
+            any_round = self.ghost(terms.exact(self.counter()))
+            before = self.ghost(terms.constant(EXACT_BITS, -1))
+        for phi, node in others.items():
+            is_counting = node and not any_round.of(node).term.traits & (PROBE | NONDETERMINISTIC)
+            if node and is_counting and before.of(node).term is self.entry[phi].term:
+                yield phi, node
 
     def _induction(self, phi: Node, ghost: Ghost) -> Induction | None:
         terms, probe, (term, poison) = self.terms, self.probes[phi], self.nexts[phi]
@@ -126,7 +142,17 @@ class Rounds:
         return terms.moved(start, offset) if is_pointer else terms.of(Add, start, offset)
 
     def lanes(self, values: Values, count: Term) -> Lanes:
-        """Of the inductions. It tells `values` how they widen."""
+        """Of the PHIs that are not carried. It tells `values` how they widen."""
+        lanes = self._inductions(values, count)
+        if self._late:
+            before = Ghost(values.region, self.loop, self.outside)
+            before.give(self._inductions(before, self.terms.plus(count, -1)))
+            lanes |= {
+                phi: Lane(before.of(node).term, NO_POISON) for phi, node in self._late.items()
+            }
+        return lanes
+
+    def _inductions(self, values: Values, count: Term) -> Lanes:
         terms, lanes = self.terms, {}
         for phi, induction in self.inductions.items():
             term, poison = self.value(phi, count), induction.start.poison | induction.step_poison

@@ -1,7 +1,7 @@
 """The loop of `src`, run for as many rounds as one round of its twin stands for."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from lanelens.ir.instructions import Block
 from lanelens.lanes.graph.aa_metadata import AAMetadata
@@ -79,7 +79,7 @@ class Unrolling:
                 )
                 for each in writers
             ):
-                region.invariant.add(aliasing)
+                region.invariant[aliasing] = self._future.rounds.region.version
 
     def run(self, carried: Lanes) -> Arrivals:
         """From these values of the PHIs that are no inductions, as far as the next cuts."""
@@ -91,8 +91,9 @@ class Unrolling:
             self._forget_which_round_left()
         if self._region.vector_length:
             stays = run.simplified(future.not_past(self._after))
-        if len(exits) == 1:
-            exits = dict.fromkeys(exits, terms.negation(stays))
+        if exits:  # The first is taken when no other way is, which reads more plainly.
+            first, *others = exits
+            exits[first] = terms.negation(reduce(terms.either, [exits[e] for e in others], stays))
         live = {node: run.lanes[node] for node in loop.side.live[loop.header]}
         back = Arrival(stays, live | carried | future.rounds.lanes(run, self._after))
         edges: Edges = {}
@@ -138,7 +139,14 @@ class Unrolling:
                 for source, condition in leaving:
                     exits[source, target] = terms.either(exits[source, target], condition)
         lanes.update(results)
-        return guard, exits, {phi: results.get(node, carried[phi]) for phi, node in nexts.items()}
+        return (
+            guard,
+            exits,
+            {
+                phi: run.demanded(phi, results.get(node, carried[phi]))
+                for phi, node in nexts.items()
+            },
+        )
 
     def _aliasing_in(self, at: int, parallel: set[Node], node: Node) -> Aliasing:
         found, context = self._aliasings[node], self._region.context

@@ -1,6 +1,7 @@
 """The loop of `tgt`: its counter, its rate, and its PHIs in a round that stands for all."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache
 
 from lanelens.ir.types import I1
@@ -9,13 +10,15 @@ from lanelens.lanes.proof.align.attempt import Lanes
 from lanelens.lanes.proof.align.future import Future, Stream, streams_of
 from lanelens.lanes.proof.align.rounds import Rounds
 from lanelens.lanes.proof.align.trips import trip_of
+from lanelens.lanes.proof.facts.extremes import is_not_past
 from lanelens.lanes.proof.symbolic.context import GapError
 from lanelens.lanes.proof.symbolic.region import Region
 from lanelens.lanes.proof.symbolic.values import Values
 from lanelens.lanes.proof.terms.operations import Regrouped, Unstable
 from lanelens.lanes.proof.terms.sets import NO_POISON, NO_UB, UB
 from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, PROBE, Lane, Term
-from lanelens.semantics.integers import Add, Sub
+from lanelens.semantics.integer_intrinsics import Extreme
+from lanelens.semantics.integers import Add, Select, Sub
 
 _MAX_RATE = 4096
 _MAX_STREAMS = 16
@@ -38,6 +41,10 @@ class VectorLoop:
         self._masks = self._mask_phis()
         self.carried = [phi for phi in rounds.carried if phi not in self._masks]
         self.symbols = {phi: self._symbol(phi) for phi in self.carried}
+        self._excluded = {
+            phi: classes for phi in self.carried if (classes := self.loop.excluded_by_users(phi))
+        }
+        self._finds = dict(self._found_indices())
         self.stores = cache(self._stores)
 
     def _guessed_rate(self) -> int:
@@ -88,7 +95,9 @@ class VectorLoop:
             term = terms.plain(Unstable.wide(term.bits, 0, term.number), (terms.undef(term.bits),))
         if update.kind is Regrouped:
             rounds.region.context.partial_sums.add(term)
-        is_defined = phi.type == I1 and not start.poison and self._is_frozen()
+        is_defined = (
+            not start.poison and self._is_frozen() and (phi.type == I1 or update.kind is Select)
+        )
         return Lane(term, NO_POISON if is_defined else terms.when(terms.fresh(1)))
 
     def _is_frozen(self) -> bool:
@@ -96,6 +105,41 @@ class VectorLoop:
         after = (node for _, block in self.loop.exits for node in self.loop.side.bodies[block])
         is_defined = self.rounds.region.context.has_defined_inputs
         return is_defined and any(node.op is Kind.FREEZE for node in after)
+
+    def _found_indices(self) -> Iterator[tuple[Node, tuple[Extreme, Node]]]:
+        """The lanes that keep the last index at which something held, and how they are joined."""
+        rounds, loop = self.rounds, self.loop
+        after = (node for _, block in loop.exits for node in loop.side.bodies[block])
+        joins = [each.detail for each in after if each.op is Kind.REDUCE]
+        for phi in self.carried:
+            update = rounds.nexts[phi].term
+            if update.kind is Select and rounds.probes[phi] in update.args[1:]:
+                taken = update.args[2 if update.args[1] is rounds.probes[phi] else 1]
+                leaves = self._terms.form(Add, taken).leaves
+                indices = [
+                    e
+                    for e in rounds.inductions
+                    if rounds.probes[e].leaf == leaves and e.lane is not None
+                ]
+                ops = [op for op in joins if isinstance(op, Extreme) and op.bits == update.bits]
+                if indices and ops:
+                    first = next(
+                        e for e in rounds.inductions if e.instruction is indices[0].instruction
+                    )
+                    yield phi, (ops[-1], first)
+
+    def as_modelled(self, lanes: Lanes) -> Lanes:
+        """A lane counts as poison when it has a class that its users exclude."""
+        if not self._excluded:
+            return lanes
+        floats, found = self.rounds.region.floats, dict(lanes)
+        for phi, classes in self._excluded.items():
+            term, poison = lanes[phi]
+            if self.symbols[phi].term not in self.rounds.region.context.partial_sums:
+                found[phi] = Lane(
+                    term, poison | floats.operand_classes(lanes[phi], phi.type, classes)
+                )
+        return found
 
     def scalar_count(self, count: Term) -> Term:
         return self._terms.of(Add, self._done, self._terms.times(count, self.rate))
@@ -121,6 +165,8 @@ class VectorLoop:
                 length = terms.exact(lanes[phi].term)
                 bounds += [terms.at_least(length, 1)]
                 bounds += [terms.negation(terms.at_least(length, self.width + 1))]
+        for phi, (op, index) in self._finds.items():
+            bounds.append(is_not_past(terms, op, lanes[phi].term, self.rounds.value(index, count)))
         return bounds
 
     def advance(self, region: Region) -> Term:

@@ -67,7 +67,7 @@ def _is_counted(attempt: Attempt, block: Block, twin: Block) -> bool:
     ):
         return False
     own, others = context.src.loops[block].blocks, context.tgt.loops[twin].blocks
-    return list(map(shape, own)) != list(map(shape, others))
+    return context.strategy.guesses or list(map(shape, own)) != list(map(shape, others))
 
 
 def _check_metadata(attempt: Attempt) -> None:

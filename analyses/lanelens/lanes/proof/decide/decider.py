@@ -7,6 +7,7 @@ from lanelens.lanes.proof.facts.integers import READ
 from lanelens.lanes.proof.symbolic.context import Context, Obligation
 from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, NO_POISON, UB, Poison
 from lanelens.lanes.proof.terms.terms import Lane, Term
+from lanelens.semantics.conditions import Overflow
 
 _MAX_DEPTH = 64
 
@@ -62,6 +63,8 @@ def _is_false(premises: Premises, atom: Term, guard: Term) -> bool:
         return True
     if hazard := premises.context.hazards.get(atom):
         return is_safe(premises, hazard, guard)
+    if isinstance(atom.op, Overflow) and terms.ranges.cannot_overflow(atom):
+        return True
     if atom.kind in READ and premises.is_impossible(terms.both(guard, atom)):
         return True
     return bool(atom.args) and _has_twin(premises, atom, guard)

@@ -14,6 +14,7 @@ from lanelens.semantics.integers import Select
 _MAX_DEPTH = 100
 _MAX_MISSES = 300
 _MAX_SPLITS = 160
+_FEW_LITERALS = 1
 _MAX_PARTNERS = 8
 _MAX_SEARCHED = 200
 _MAX_BITS = 160
@@ -141,7 +142,8 @@ class Equality:
                 and not terms.implies(guard, condition)
                 and not terms.excludes(guard, condition)
             ):
-                return condition
+                literals = terms.literals(terms.relative(condition, guard))
+                return literals[0] if len(literals) > _FEW_LITERALS else condition
             if len(seen) < _MAX_SEARCHED:
                 parts = terms.leaves_of(term.form.leaves) if term.form else term.args
                 fresh = [each for each in parts if each not in seen]

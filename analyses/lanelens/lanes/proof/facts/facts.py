@@ -1,7 +1,9 @@
 """What is known at a cut, and the questions that a proof asks of it."""
 
 import operator
+from functools import cached_property
 
+from lanelens.lanes.proof.facts.extremes import as_last_found
 from lanelens.lanes.proof.facts.formulas import Linear, every, negated
 from lanelens.lanes.proof.facts.integers import READ, Integers
 from lanelens.lanes.proof.facts.search import Effort, Search
@@ -195,10 +197,19 @@ class Facts:
                 return low % (1 << term.bits)
         return None
 
+    @cached_property
+    def constants(self) -> dict[Term, Term]:
+        """What the checks on the way here have pinned down, such as a stride."""
+        terms, known = self.terms, self.known
+        atoms = (each for each in terms.conditions_of(ops.Xor.wide(1)) if UB(each.atom) & known)
+        tests = (terms.negation(each) for each in atoms if terms.is_negation(each))
+        equations = (e.args for e in tests if e.kind is ops.ICmp and e.op.detail == "eq")
+        return {a: b for a, b in equations if b.value is not None and not a.traits}
+
     def restricted(self, term: Term, guard: Term) -> Term:
         """A term that is equal where the guard holds, without the tests that it decides."""
         terms = self.terms
-        if guard is terms.true and not term.traits & COUNTER:
+        if guard is terms.true and not term.traits & COUNTER and not self.constants:
             return term
 
         def decided(part: Term) -> Term:
@@ -210,9 +221,13 @@ class Facts:
             if part.traits & (COUNTER | DATA) == COUNTER and part.kind in _TESTS:
                 found = self.given(NO_UB, guard).simplified(part)
                 return part if found.value is None else found
+            if part.traits & COUNTER and isinstance(part.op, Extreme):
+                return as_last_found(terms, part, self.entails) or part
             return part
 
-        return terms.rewritten(term, self._restricted.setdefault(guard, {}), decided)
+        if guard not in self._restricted:
+            self._restricted[guard] = dict(self.constants)
+        return terms.rewritten(term, self._restricted[guard], decided)
 
     def simplified(self, term: Term) -> Term:
         """An equal term, written so that the same number or comparison is the same term."""

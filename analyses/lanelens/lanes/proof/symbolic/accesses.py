@@ -196,7 +196,9 @@ class Accesses:
         (term, poison), is_split = run.lanes[node.args[1]], self._context.strategy.bytewise
         if guard is terms.false:
             return
-        if is_split and term.bits != 8 * place.size:
+        if is_split and term.value == 0:
+            term = terms.constant(8 * place.size, 0)  # Null has no provenance to lose.
+        elif is_split and term.bits != 8 * place.size:
             term = terms.apply(Named.wide(term.bits, 8 * place.size, "to bytes"), (term,))
         for at, cell in enumerate(self._cells(node, place, node.args[1].type)):
             value = Lane(terms.slice(term, 8 * at, 8) if is_split else term, poison)

@@ -212,6 +212,7 @@ class Context:
         self.partial_sums: set[Term] = set()
         self.compared: set[Term] = set()
         """The base pointers whose addresses have been compared, or read as numbers."""
+        self.narrows = strategy.counts and bool(src.headers) and bool(src.demanded_bits)
         self.frees = src.frees or tgt.frees
         self.restores_stack = src.restores_stack or tgt.restores_stack
         self._sharing: dict[tuple[UnderlyingObjects, UnderlyingObjects], bool] = {}

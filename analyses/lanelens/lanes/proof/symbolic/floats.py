@@ -105,7 +105,7 @@ class Floats:
         terms, flags, poison = self._terms, fast_math(node.flags), NO_POISON
         excluded, args = 0 if is_ghost else flags.excluded, [each.term for each in lanes]
         for arg, lane in zip(node.args, lanes, strict=False):
-            poison |= lane.poison | self._operand_classes(lane, arg.type, excluded)
+            poison |= lane.poison | self.operand_classes(lane, arg.type, excluded)
         if self._flushes and isinstance(op, OnFloats) and not op.reads_bits_alone:
             op = (CommutativeFlushing if op.is_commutative else Flushing).at(
                 op.source, op.result, op
@@ -128,7 +128,12 @@ class Floats:
             poison |= self.classes(result, node.type, excluded)
         return Lane(result, poison)
 
-    def _operand_classes(self, lane: Lane, of: Type, excluded: int) -> Poison:
+    def unfused(self, node: Node, lanes: list[Lane], is_src: bool, is_ghost: bool) -> Lane:
+        """`llvm.fmuladd` as a product and a sum."""
+        product = self.compute(node, FMul.at(node.type), lanes[:2], is_src, is_ghost)
+        return self.compute(node, FAdd.at(node.type), [product, lanes[2]], is_src, is_ghost)
+
+    def operand_classes(self, lane: Lane, of: Type, excluded: int) -> Poison:
         """An extreme is one of its operands, so it adds nothing once they have been tested."""
         term = lane.term
         if excluded and isinstance(term.op, FloatExtreme) and term.form:
@@ -211,7 +216,7 @@ class Floats:
             atoms = (self._terms.flag(each, lane.term) for each in sorted(relaxed & {"nsz"}))
             poison = self._terms.flag(excluded, lane.term) if excluded else NO_POISON
             return Lane(lane.term, lane.poison | reduce(Poison.__or__, atoms, poison))
-        poison = lane.poison | self._operand_classes(lane, of, excluded)
+        poison = lane.poison | self.operand_classes(lane, of, excluded)
         term, op = lane.term, lane.term.op
         is_free = isinstance(op, FloatExtreme) and op.detail
         is_free = is_free or term in self._context.partial_sums
@@ -243,7 +248,7 @@ class Floats:
         if self._regroups_all:
             if not self._is_granted:
                 self._context.assumptions[REORDERED] = None
-            return FastMath(0, _GRANTED)
+            return FastMath(NAN | INF, _GRANTED)
         if "reassoc" not in flags.relaxed:
             return None
         self._context.assumptions[REASSOCIATED] = None

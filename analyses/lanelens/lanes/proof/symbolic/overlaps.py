@@ -7,14 +7,16 @@ from lanelens.lanes.graph.aa_metadata import NO_METADATA
 from lanelens.lanes.proof.facts.facts import Facts
 from lanelens.lanes.proof.symbolic.context import NO_ALIASING, Aliasing, Context, Family, Span
 from lanelens.lanes.proof.terms.operations import PROVENANCE_BITS
+from lanelens.lanes.proof.terms.sets import UB
 from lanelens.lanes.proof.terms.terms import DATA, NONDETERMINISTIC, Term
-from lanelens.semantics.integers import Add, Sub
+from lanelens.semantics.integers import Add, ICmp, Sub
+from lanelens.semantics.operations import signed
 
 MISSING_METADATA = "that accesses whose alias metadata differs, and is not shown, do not alias"
 PARALLEL = "that the rounds of a loop with 'llvm.loop.parallel_accesses' are independent"
 NO_WRAP = "that the range which an overlap check bounds does not wrap around the address space"
 
-_MAX_MISSES = 4
+_MAX_MISSES = 2
 
 
 class Distances:
@@ -31,6 +33,18 @@ class Distances:
         if self._stride and low + -low % self._stride > high:
             return True
         return any(first <= low and high <= last for first, last in self._arcs)
+
+    def read_checks(self, distance: Term) -> None:
+        """The vectorizer's own check is `b - a <u size`."""
+        terms = self._facts.terms
+        for test in terms.conditions_of(ICmp.wide(distance.bits, 1, "ult")):
+            size = test.args[1].value
+            for kind in (Sub, Add) if size and UB(test.atom) & self._facts.known else ():
+                if (shift := terms.of(kind, test.args[0], distance).value) is not None and size:
+                    shift = signed(shift, distance.bits)
+                    first = -shift if kind is Sub else shift - size + 1
+                    self._arcs.append((first, first + size - 1))
+                    self._distance = None
 
     def learn(self, point: int) -> None:
         """Finds all the impossible distances around one."""
@@ -113,5 +127,10 @@ class Overlaps:
             if is_whole and (self._entry or a.base is not b.base):
                 distance = self._context.terms.of(Sub, *map(self._address, (a.origin, b.origin)))
                 distance = None if distance.traits & (DATA | NONDETERMINISTIC) else distance
-            found = self._distances[a, b] = Distances(self._facts, distance, stride)
+            # In a loop, a search costs much, and spans have told what bounds can tell.
+            is_searched = not self._entry or a.base is b.base
+            found = Distances(self._facts, distance if is_searched else None, stride)
+            if distance:
+                found.read_checks(distance)
+            self._distances[a, b] = found
         return found

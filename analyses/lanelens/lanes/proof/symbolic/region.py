@@ -41,8 +41,10 @@ class Region:
     """Its facts decide comparisons that depend on no counter."""
     entry_facts: Facts | None = None
     """Those that held before that loop began."""
-    invariant: set[Aliasing] = field(default_factory=set)
-    """The accesses whose bytes no round of that loop writes."""
+    invariant: dict[Aliasing, Version] = field(default_factory=dict)
+    """The accesses whose bytes no round of that loop writes, with the memory before it."""
+    unfuses: bool = False
+    """In that loop, `src` takes `llvm.fmuladd` for a product and a sum, as its twin does."""
     vector_length: tuple[Term, Term] | None = None
     """How many elements are left for that loop, and how many of them this round takes."""
     known: list[UB] = field(default_factory=list)
@@ -85,5 +87,4 @@ class Region:
         return self.known[min(phase, len(self.known) - 1)] if self.known else self.facts.known
 
     def version_for(self, aliasing: Aliasing) -> Version:
-        is_untouched = self.invariant and aliasing in self.invariant
-        return (is_untouched and self.version.parent) or self.version
+        return self.invariant.get(aliasing, self.version)

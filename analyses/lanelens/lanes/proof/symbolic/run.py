@@ -22,6 +22,7 @@ from lanelens.lanes.proof.symbolic.side import Side
 from lanelens.lanes.proof.symbolic.values import PURE, Values
 from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, ALWAYS_UB, NO_POISON, NO_UB, UB, Poison
 from lanelens.lanes.proof.terms.terms import NONDETERMINISTIC, Lane, Term
+from lanelens.semantics.integers import And
 from lanelens.semantics.operations import Operation
 from lanelens.semantics.promises import PromiseKind
 
@@ -64,6 +65,7 @@ class Run(Values):
         self.aliasing_of: Callable[[Node], Aliasing] = self._stated
         self.staying: dict[Block, tuple[Block, Term]] = {}
         """For a branch out of a loop: where it leads, and what is known to keep the loop going."""
+        self._frozen: dict[Term, Lane] = {}
         self._ruled_out: dict[Term, UB] = {}
         self._steps: dict[Hashable, Callable[[Node], Lane | None]] = {
             Kind.FREEZE: self.freeze,
@@ -203,7 +205,7 @@ class Run(Values):
         if last.op is Kind.BR and len(taken) == 1:
             return dict.fromkeys(taken, terms.true)
         if last.op is Kind.BR:
-            bit = self._firm(last)
+            bit = self._thawed(self._firm(last))
             if known := self.staying.get(block):
                 bit = terms.negation(known[1]) if targets[0] is known[0] else known[1]
             rows = [(targets[0], bit), (targets[1], terms.negation(bit))]
@@ -233,6 +235,24 @@ class Run(Values):
         return (
             self.terms.symbol(term.bits, "firm", term) if term.traits & NONDETERMINISTIC else term
         )
+
+    def _thawed(self, bit: Term) -> Term:
+        """Without each `freeze` whose operand is not poison where the other operands let it count.
+
+        That is how a loop looks at all lanes for an early exit, though `src` stops at the first.
+        """
+        terms = self.terms
+        if not self._frozen or self.is_src:
+            return bit
+        if terms.is_negation(bit) and terms.negation(bit).kind is And:
+            return terms.negation(self._thawed(terms.negation(bit)))
+        literals, known = terms.literals(bit), Poison(self._excuses(self.guard))
+        whole = terms.all_of(each for each in literals if each not in self._frozen)
+        frozen = [(*self._frozen[each], each) for each in literals if each in self._frozen]
+        for term, poison, literal in sorted(frozen, key=lambda each: each[0].number):
+            is_needed = terms.beyond(poison, known, terms.both(self.guard, whole))
+            whole = terms.both(whole, literal if is_needed else term)
+        return whole
 
     def flow(self, edges: Edges, first: Iterable[Block], stops: Container[Block]) -> None:
         """Follows the edges into `first` until only those into `stops` are left."""
@@ -266,6 +286,8 @@ class Run(Values):
             phi: self.chosen(picks, [lanes[side.incoming(phi, each.source)] for each in edges])
             for phi in phis
         }
+        if self.context.narrows:
+            values = {phi: self.demanded(phi, lane) for phi, lane in values.items()}
         return guard, values
 
     def chosen(self, picks: list[Term], lanes: list[Lane]) -> Lane:
@@ -290,6 +312,9 @@ class Run(Values):
         if not is_unstable and not left & ALWAYS_POISON:
             is_poison = terms.guard(terms.true, left) if left else terms.false
             picked = terms.select(is_poison, picked, term)
+        if term.bits == 1 and not is_unstable:
+            self._frozen[picked] = Lane(term, left)
+            self._frozen[terms.negation(picked)] = Lane(terms.negation(term), left)
         if self.is_src:
             offers.append(Offer((poison,), Lane(picked, NO_POISON)))
         return Lane(picked, NO_POISON)

@@ -6,11 +6,15 @@ from functools import cached_property
 
 from lanelens.ir.cycles import Cycle
 from lanelens.ir.instructions import Block, Call
+from lanelens.ir.types import FloatType, IntType
 from lanelens.lanes.graph.aa_metadata import AAMetadataReader
 from lanelens.lanes.graph.alias import Objects
 from lanelens.lanes.graph.nodes import ACCESSES, WHOLE, Kind, LaneGraph, Node
 from lanelens.semantics.calls import call_model
 from lanelens.semantics.fast_math import FastMath, fast_math, flushes_denormals
+from lanelens.semantics.floats import OnFloats
+from lanelens.semantics.formats import INF, NAN
+from lanelens.semantics.integers import And, Trunc
 
 STACK_RESTORE = "llvm.stackrestore"
 
@@ -72,6 +76,16 @@ class Loop:
         """Its PHIs, and the values from before it that it uses."""
         used = (each for node in self.nodes[len(self.phis) :] for each in node.args)
         return [*self.phis, *(e for e in dict.fromkeys(used) if not self.holds(e))]
+
+    def excluded_by_users(self, phi: Node) -> int:
+        """The floating-point classes for which every user of a PHI gives poison."""
+        found = 0 if phi in self.results or not isinstance(phi.type, FloatType) else NAN | INF
+        for user in self.nodes if found else ():
+            if phi in user.args:
+                judge = user.args[0] if user.op is Kind.SELECT else user
+                is_judged = isinstance(judge.op, OnFloats) and phi in judge.args
+                found &= fast_math(judge.flags).excluded if is_judged else 0
+        return found
 
     def dependents(self, phi: Node) -> set[Node]:
         """Within one round."""
@@ -137,6 +151,16 @@ class Side:
         return {(kind, fast_math(flags)) for kind, flags in flagged}
 
     @cached_property
+    def demanded_bits(self) -> dict[Node, int]:
+        """For each PHI whose users all cut its high bits off, how many they keep."""
+        found: dict[Node, int] = {}
+        for user in self.graph.nodes:
+            for phi in user.args:
+                if phi.op is Kind.PHI and isinstance(phi.type, IntType):
+                    found[phi] = max(found.get(phi, 1), _kept(user) or phi.type.bits)
+        return {phi: bits for phi, bits in found.items() if bits < getattr(phi.type, "bits", 0)}
+
+    @cached_property
     def flushes_denormals(self) -> bool:
         return flushes_denormals(self.graph.fn.attributes)
 
@@ -197,3 +221,10 @@ class Side:
                                 live[each][node] = None
                                 pending += self.cfg.predecessors[each]
         return live
+
+
+def _kept(user: Node) -> int | None:
+    if isinstance(user.op, Trunc) and not user.flags:
+        return user.op.bits
+    masks = [each.detail for each in user.args if each.op is Kind.CONSTANT]
+    return masks[0].bit_length() if isinstance(user.op, And) and masks else None

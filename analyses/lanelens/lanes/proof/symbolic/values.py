@@ -12,6 +12,7 @@ from lanelens.lanes.proof.symbolic.side import Side
 from lanelens.lanes.proof.terms.operations import PROVENANCE_BITS, Named, Regrouped, Undef, Unstable
 from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, NO_POISON, UB, Poison
 from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, PROBE, Lane, Term
+from lanelens.semantics.float_intrinsics import FMulAdd
 from lanelens.semantics.floats import FPToSI, FPToUI, OnFloats
 from lanelens.semantics.integers import Division
 from lanelens.semantics.operations import Operation, conditions
@@ -82,6 +83,14 @@ class Values:
             return self.region.facts.simplified(term)
         return term
 
+    def demanded(self, phi: Node, lane: Lane) -> Lane:
+        """Without the bits that no user of the PHI looks at, which a narrowed twin lacks."""
+        bits = self.side.demanded_bits.get(phi) if self.context.narrows else None
+        if bits is None:
+            return lane
+        narrow = self.terms.resized(lane.term, bits)
+        return Lane(self.terms.resized(narrow, lane.term.bits), lane.poison)
+
     def give(self, lanes: Mapping[Node, Lane]) -> None:
         self.lanes.update(lanes)
         self.made.update(lanes)
@@ -107,8 +116,11 @@ class Values:
             needed = (other,) if other else node.args if step else ()
             if missing := [e for e in needed if e not in self.made and not is_known(e)]:
                 pending += missing
-            elif other or step:
-                lanes[node] = lanes[other] if other else step(self, node)  # type: ignore[misc]
+            elif other:
+                term, poison = lanes[other]
+                self.give({node: Lane(self.terms.resized(term, self.width(node.type)), poison)})
+            elif step:
+                lanes[node] = step(self, node)
                 self.made.add(node)
             else:
                 unknown = self.terms.fresh(self.width(node.type), DATA | PROBE)
@@ -182,7 +194,9 @@ class Values:
                 self.context.compare(each.term)
             lanes = [Lane(terms.resized(each.term, op.width), each.poison) for each in lanes]
         args = tuple([each.term for each in lanes])
-        if isinstance(op, OnFloats):
+        if type(op) is FMulAdd and self.is_in_round and self.region.unfuses:
+            term, poison = self.region.floats.unfused(node, lanes, self.is_src, self.is_ghost)
+        elif isinstance(op, OnFloats):
             term, poison = self.region.floats.compute(node, op, lanes, self.is_src, self.is_ghost)
         else:
             poison = NO_POISON

@@ -3,6 +3,7 @@
 from itertools import product
 
 from lanelens.lanes.proof.terms.terms import Term
+from lanelens.semantics.conditions import Overflow
 from lanelens.semantics.integer_intrinsics import Extreme
 from lanelens.semantics.integers import Add, And, LShr, Mul, Select, SExt, Sub, ZExt
 from lanelens.semantics.operations import signed
@@ -31,6 +32,12 @@ class Ranges:
             least, most = limits(term.bits, is_signed)
             self._known[key] = found if found and least <= found[0] and found[1] <= most else None
         return self._known[key]
+
+    def cannot_overflow(self, test: Term) -> bool:
+        op = test.op
+        assert isinstance(op, Overflow)
+        ends = product(*(self.bounds(each, op.is_signed) for each in test.args))
+        return not any(op.value(a % (2 * op.sign), b % (2 * op.sign)) for a, b in ends)
 
     def _of(self, term: Term, is_signed: bool, depth: int) -> Bounds | None:
         kind, args = term.kind, term.args
