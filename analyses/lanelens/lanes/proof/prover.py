@@ -1,5 +1,6 @@
 """Tries the strategies that could matter for a pair, the cheapest first."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from lanelens.lanes.graph.nodes import ACCESSES, Kind, LaneGraph, Node
 from lanelens.lanes.options import Budget, Options
 from lanelens.lanes.proof.align import headers, hints
 from lanelens.lanes.proof.align.attempt import Attempt, Lessons, RestartError
+from lanelens.lanes.proof.align.cases import ImpatienceError
 from lanelens.lanes.proof.align.cuts import Cuts
 from lanelens.lanes.proof.align.walk import walk
 from lanelens.lanes.proof.decide import decider
@@ -41,9 +43,12 @@ class Prover:
         self._src, self._tgt = Side(src, None), Side(tgt, src)
         self._options, self._budget = options, budget
         self._cuts = Cuts(self._src, self._tgt)
+        self._patient: Strategy | None = None
         self._attempts: list[Attempt] = []
         self._best = Strategy(counts=not self._cuts.is_isomorphic)
         values_only = Grant.VALUES_ONLY in options.grants
+        if values_only and self._src.headers:  # Written apart, so blocks are alike by chance.
+            self._best = Strategy(cuts_joins=False, unit=self._unit())
         self._added = headers.difference(self._src, self._tgt, compares_values_only=values_only)
 
     def quick(self) -> Outcome:
@@ -66,6 +71,11 @@ class Prover:
                 return outcomes[-1]
         return replace(outcomes[0], suggestions=[s for each in outcomes for s in each.suggestions])
 
+    def _unit(self) -> int:
+        """The size of a cell, if the two sides access memory in pieces of different sizes."""
+        own, others = _sizes(self._src), _sizes(self._tgt)
+        return math.gcd(*(size for _, size, _ in own | others)) if own != others else 0
+
     def _may_reassociate(self) -> bool:
         if any("reassoc" in flags.relaxed for _, flags in self._src.fast_math):
             return True
@@ -79,18 +89,22 @@ class Prover:
     def _strategies(self) -> Iterator[Strategy]:
         src, tgt, best = self._src, self._tgt, self._best
         kinds = {each.op for each in src.graph.nodes}
+        if self._patient:
+            yield self._patient
         if src.loops and tgt.loops:
             yield best._replace(counts=not best.counts)
         if self._cuts.joins:
-            yield best._replace(cuts_joins=False)
-        if _sizes(src) != _sizes(tgt):
-            yield best._replace(bytewise=True)
+            yield best._replace(cuts_joins=not best.cuts_joins)
+        if not best.unit and (unit := self._unit()):
+            yield best._replace(unit=unit)
         if Kind.FREEZE in kinds or any(flags.relaxed for _, flags in src.fast_math):
             yield best._replace(is_exact=True, reassociates=False)
         if Kind.PHI in kinds:
             yield best._replace(guesses=True)
         if any(each.op is Kind.GETELEMENTPTR and len(each.args) > 1 for each in src.graph.nodes):
             yield best._replace(widens=False)
+        if len(tgt.order) > 1 and not self._cuts.is_isomorphic:
+            yield best._replace(splits=True, is_patient=True, cuts_joins=False)
         if Kind.UNDEF in kinds:
             yield best._replace(undef_as=0)
 
@@ -116,10 +130,12 @@ class Prover:
             except RestartError:
                 continue
             except NeedsBytesError:
-                strategy = strategy._replace(bytewise=True)
-                self._best = self._best._replace(bytewise=True)
+                strategy = strategy._replace(unit=(not strategy.unit and self._unit()) or 1)
+                self._best = self._best._replace(unit=strategy.unit)
                 continue
             except GapError as error:
+                if isinstance(error, ImpatienceError):
+                    self._patient = strategy._replace(is_patient=True)
                 attempt.gap = error.gap
             return attempt
         attempt.gap = Gap("no relation between the PHIs of its loops settles")

@@ -54,6 +54,10 @@ class Lessons:
     more_poison: set[Hashable] = field(default_factory=set)
     peels: dict[tuple[Block, Block], int] = field(default_factory=dict)
     """How many rounds of a loop run inline, by the cut that the region starts at and its header."""
+    unbounded: set[tuple[Block, Block]] = field(default_factory=set)
+    """The outer loops that may run past the round that their test suggests."""
+    by_cases: set[tuple[Block, Block]] = field(default_factory=set)
+    """The pairs of cuts after which short loops are run case by case."""
     splits: int = 0
 
 
@@ -81,6 +85,11 @@ class Attempt:
         self.effects: dict[Node, Node] = {}
         self.metadata_claims: dict[tuple[MetadataClaim, Block | None], Node] = {}
         """With the loop of `src` whose counted twins have checked them against each other."""
+
+    @property
+    def prefers_cases(self) -> bool:
+        """The vectorizer masks the rounds that are left, and people branch on their number."""
+        return self.context.compares_values_only or self.context.strategy.splits
 
     @property
     def is_proof(self) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lanelens.lanes.graph.nodes import Kind, Node
-from lanelens.lanes.proof.align import effects
+from lanelens.lanes.proof.align import cases, effects
 from lanelens.lanes.proof.align.attempt import Attempt, Lanes, State
 from lanelens.lanes.proof.align.crossing import Arrivals, Crossing
 from lanelens.lanes.proof.align.future import Future
@@ -103,7 +103,12 @@ class Induction:
 
     def prove(self) -> list[State]:
         attempt, terms, vector = self._attempt, self._terms, self._vector
-        step, relations = self._best_step()
+        room = vector.has_room() if vector.own_rate > 1 else terms.true
+        if room is not terms.true and not self._state.facts.may_hold(
+            terms.rewritten(room, {vector.counter: terms.constant(vector.counter.bits, 0)})
+        ):
+            return cases.cross(attempt, self._state, most=vector.rate + vector.own_rate)
+        step, relations = self._best_step(room)
         crossing, back = step.crossing, step.back
         self._require_tgt(
             self._entry,
@@ -119,15 +124,34 @@ class Induction:
         states = crossing.finish(step.src, step.tgt, pair)
         self._check_scopes(crossing)
         attempt.loops[LoopPair(*pair, vector.width)] = None
-        return [self._resumed(each, step.after) for each in states if (each.src, each.tgt) != pair]
+        states = [
+            self._resumed(each, step.after) for each in states if (each.src, each.tgt) != pair
+        ]
+        if crossing.stops_at_once:
+            states = [later for each in states for later in cases.cross(attempt, each)]
+        return states + (self._without_room(room, relations) if room is not terms.true else [])
 
-    def _best_step(self) -> tuple[Step, dict[Node, Relation]]:
+    def _without_room(self, room: Term, relations: dict[Node, Relation]) -> list[State]:
+        """From the invariant, where too few rounds are left for a step."""
+        vector, rounds = self._vector, self._future.rounds
+        if self._region(self._terms.true).facts.entails(room):
+            return []
+        region = self._region(self._terms.negation(room))
+        values = Values(region, vector.loop.side, {})
+        phis = vector.as_modelled(vector.symbols) | vector.counted(values, vector.count)
+        own = self._carried(relations, phis, region)
+        own |= rounds.lanes(Values(region, rounds.loop.side, {}), vector.scalar_count(vector.count))
+        state = self._state._replace(facts=region.facts, version=region.version)
+        outside = Overlay(self._src, own), Overlay(vector.rounds.outside, phis)
+        return cases.cross(self._attempt, state, outside, most=vector.rate + vector.own_rate)
+
+    def _best_step(self, room: Term) -> tuple[Step, dict[Node, Relation]]:
         """With the first relations that the step keeps, or else the likeliest."""
         candidates = {phi: found for phi, found in self._candidates() if found}
         chosen, first = dict.fromkeys(candidates, 0), None
         for _ in range(_MAX_TRIES):
             relations = {phi: candidates[phi][at] for phi, at in chosen.items()}
-            step = self._step(relations)
+            step = self._step(relations, room)
             first = first or (step, relations)
             doubtful = {phi: each for phi, each in relations.items() if len(candidates[phi]) > 1}
             kept = zip(doubtful, self._kept(step, doubtful), strict=False)
@@ -162,29 +186,49 @@ class Induction:
             taken.update(found[0].phis if found else ())
             yield phi, found
 
-    def _step(self, relations: dict[Node, Relation]) -> Step:
-        terms, state, vector, future = self._terms, self._state, self._vector, self._future
-        facts = state.facts.given(NO_UB, terms.all_of(vector.bounds(vector.count, vector.symbols)))
-        version = state.version.after(future.rounds.loop.writers)
+    def _region(self, room: Term) -> Region:
+        """Under the invariant."""
+        terms, state, vector = self._terms, self._state, self._vector
+        bounds = terms.all_of(vector.bounds(vector.count, vector.symbols))
+        facts = state.facts.given(NO_UB, bounds).given(NO_UB, room)
+        version = state.version.after(self._future.rounds.loop.writers)
         region = vector.rounds.region.scratch(facts, version, is_counted=True)
         region.entry_facts = state.facts
         region.unfuses = not any(isinstance(each.op, Fma) for each in vector.loop.nodes)
+        return region
+
+    def _carried(self, relations: dict[Node, Relation], phis: Lanes, region: Region) -> Lanes:
+        """The PHIs of `src` that are no inductions. One without a relation may be anything."""
+        carried = {}
+        for phi in self._future.rounds.carried:
+            lane = self._related(phi, relations[phi], phis, region) if phi in relations else None
+            carried[phi] = lane or Lane(
+                self._terms.fresh(self._src[phi].term.bits, DATA), NO_POISON
+            )
+        return carried
+
+    def _step(self, relations: dict[Node, Relation], room: Term) -> Step:
+        terms, state, vector, region = self._terms, self._state, self._vector, self._region(room)
         after = vector.advance(region)
         crossing = Crossing(self._attempt, state, region, (self._src, vector.rounds.outside))
-        phis, carried = (
-            vector.as_modelled(vector.symbols) | vector.counted(crossing.tgt, vector.count),
-            {},
-        )
-        for phi in future.rounds.carried:
-            lane = self._related(phi, relations[phi], phis, region) if phi in relations else None
-            carried[phi] = lane or Lane(terms.fresh(self._src[phi].term.bits, DATA), NO_POISON)
+        crossing.stops_at_once = (state.src, state.tgt) in self._attempt.lessons.by_cases
+        run, header = crossing.tgt, vector.loop.header
+        phis = vector.as_modelled(vector.symbols) | vector.counted(run, vector.count)
         counts = vector.scalar_count(vector.count), vector.scalar_count(after)
-        unrolling = Unrolling(crossing, future, *counts, vector.width)
+        unrolling = Unrolling(crossing, self._future, *counts, vector.width)
         unrolling.allow_hoisting(vector.stores)
-        own = unrolling.run(carried)
-        crossing.tgt.lanes.update(phis)
-        edges = one_round(crossing.tgt, vector.loop, terms.true)
-        others = crossing.onward(crossing.tgt, edges, list(edges))
+        own = unrolling.run(self._carried(relations, phis, region))
+        for at in reversed(range(vector.own_rate)):
+            run.next_pass()
+            run.lanes.update(phis)
+            edges = one_round(run, vector.loop, terms.true)
+            if at:
+                guard, phis = run.merged(header, edges.get(header, []))
+                if not region.facts.entails(guard):
+                    raise GapError(
+                        "its loop may end in the middle of a scalar round", vector.branch
+                    )
+        others = crossing.onward(run, edges, list(edges))
         if state.src not in own or state.tgt not in others:
             return Step(crossing, own, others, after, None)
         (stays, src), (goes_on, tgt) = own[state.src], others[state.tgt]
@@ -254,7 +298,7 @@ class Induction:
             return state._replace(src_values=src, tgt_values=tgt)
         done = vector.scalar_count(count)
         for test in vector.tests:
-            if test.distance is not None and vector.rate % test.step == 0:
+            if test.distance is not None and vector.own_rate == 1 and vector.rate % test.step == 0:
                 whole = terms.plus(terms.exact(test.distance), abs(test.step))
                 bound = terms.total(
                     EXACT_BITS,

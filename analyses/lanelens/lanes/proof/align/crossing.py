@@ -11,6 +11,7 @@ from lanelens.lanes.proof.align.attempt import Arrival, Attempt, Lanes, RestartE
 from lanelens.lanes.proof.align.future import Future, first_round
 from lanelens.lanes.proof.align.rounds import Rounds
 from lanelens.lanes.proof.align.trips import trip_of
+from lanelens.lanes.proof.facts.facts import Facts
 from lanelens.lanes.proof.symbolic.context import GapError, Obligation
 from lanelens.lanes.proof.symbolic.region import Region
 from lanelens.lanes.proof.symbolic.run import Edges, Run
@@ -36,8 +37,16 @@ class Crossing:
         state: State,
         region: Region,
         outside: tuple[Lanes, Lanes] | None = None,
+        bounded: dict[Block, int] | None = None,
     ) -> None:
-        """`outside` has the lanes of both sides, if not those of the state."""
+        """`outside` has the lanes of both sides, if not those of the state.
+
+        With `bounded`, loops that have few rounds left run inline. It has the most rounds
+        of those for which no test shows it.
+        """
+        self._bounded = bounded
+        self.stops_at_once = False
+        """It ends at whatever blocks the first edges lead to, and any two of them are a pair."""
         self.attempt, self.state, self.region = attempt, state, region
         self.terms, context = attempt.terms, attempt.context
         attempt.src_lanes.update(state.src_values)
@@ -66,11 +75,16 @@ class Crossing:
     def onward(self, run: Run, edges: Edges, first: list[Block]) -> Arrivals:
         """Follows the edges as far as the next cuts, and ends the run."""
         stops = self.attempt.src_stops if run.is_src else self.attempt.tgt_stops
-        run.flow(edges, first, stops)
+        if not self.stops_at_once:
+            run.flow(edges, first, stops)
         arrivals = {block: self._arrival(run, block, edges) for block in edges}
         start, peels = self.state.src if run.is_src else self.state.tgt, self.attempt.lessons.peels
-        left = {header: count for (at, header), count in peels.items() if at is start}
-        while peeled := [each for each in arrivals if left.get(each)]:
+        left = {
+            header: count
+            for (at, header), count in peels.items()
+            if at is start and not self.stops_at_once
+        }
+        while peeled := [e for e in arrivals if self._rounds_left(run, e, arrivals[e], left)]:
             header = min(peeled, key=run.side.order.__getitem__)
             (guard, values), edges = arrivals.pop(header), {}
             left[header] -= 1
@@ -89,6 +103,21 @@ class Crossing:
         run.next_phase()
         return found
 
+    def _rounds_left(
+        self, run: Run, header: Block, arrival: Arrival, left: dict[Block, int]
+    ) -> int:
+        if self._bounded is not None and header not in left and header in run.side.loops:
+            most = self._most_rounds(run, header, arrival, self.region.facts)
+            left[header] = most or self._bounded.get(header, 0)
+        return left.get(header, 0)
+
+    def _most_rounds(self, run: Run, header: Block, arrival: Arrival, facts: Facts) -> int:
+        """0 if they may be many."""
+        lanes = Overlay(run.lanes, arrival.values)
+        rounds = Rounds(run.side.loops[header], self.region.scratch(facts), lanes)
+        last = trip_of(rounds).last(self.terms)
+        return most + 1 if last and (most := facts.bounds(last)[1]) < _MAX_PEELED else 0
+
     @staticmethod
     def _arrival(run: Run, block: Block, edges: Edges) -> Arrival:
         guard, values = run.merged(block, edges[block])
@@ -106,7 +135,7 @@ class Crossing:
                 returns.append(guard)
             elif block and twin and attempt.cuts.joins.get(block) is twin:
                 states.append((block, twin, guard))
-            elif block in src.side.headers and twin in tgt.side.headers:
+            elif self.stops_at_once or (block in src.side.headers and twin in tgt.side.headers):
                 assert block and twin
                 if (
                     (block, twin) == back
@@ -117,7 +146,7 @@ class Crossing:
             elif not attempt.holds(stray := self._never(guard)):
                 self._peel(block, twin, own, others, guard)
                 strays.append(stray)
-        for block, twin, _ in states if not back else ():
+        for block, twin, _ in states if not back and self._bounded is None else ():
             self._catch_up(block, twin, own[block].values, others[twin].values)
         for stray in strays:
             attempt.require(stray)
@@ -188,12 +217,12 @@ class Crossing:
         ):
             if header in run.side.loops and (start, header) not in attempt.lessons.peels:
                 assert header is not None
-                lanes = Overlay(run.lanes, arrivals[header].values)
-                last = trip_of(
-                    Rounds(run.side.loops[header], self.region.scratch(facts), lanes)
-                ).last(self.terms)
-                if last and (most := facts.bounds(last)[1]) < _MAX_PEELED:
-                    attempt.lessons.peels[start, header] = most + 1
+                if most := self._most_rounds(run, header, arrivals[header], facts):
+                    pair, lessons = (self.state.src, self.state.tgt), attempt.lessons
+                    if attempt.prefers_cases and pair not in lessons.by_cases:
+                        lessons.by_cases.add(pair)
+                    else:
+                        lessons.peels[start, header] = most
                     raise RestartError
 
     def _catch_up(self, block: Block, twin: Block, own: Lanes, others: Lanes) -> None:

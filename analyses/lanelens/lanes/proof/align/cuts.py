@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache
 
-from lanelens.ir.instructions import Block
+from lanelens.ir.instructions import Block, Compare
 from lanelens.ir.types import Type
 from lanelens.lanes.proof.symbolic.side import Side
 
@@ -105,7 +105,11 @@ class Cuts:
 
 def _shape(block: Block) -> tuple[tuple[str, Type | None, int], ...]:
     return tuple(
-        (each.opcode, each.operands[0].type if each.operands else None, len(each.targets))
+        (
+            each.predicate if isinstance(each, Compare) else each.opcode,
+            each.operands[0].type if each.operands else None,
+            len(each.targets),
+        )
         for each in block.instructions
         if each.opcode != "phi"
     )

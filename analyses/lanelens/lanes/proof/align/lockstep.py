@@ -11,11 +11,16 @@ from functools import reduce
 
 from lanelens.lanes.graph.nodes import Node
 from lanelens.lanes.proof.align.attempt import Attempt, Lanes, RestartError, State
+from lanelens.lanes.proof.align.rounds import Rounds
+from lanelens.lanes.proof.align.trips import trip_of
 from lanelens.lanes.proof.symbolic.context import GapError, Obligation
+from lanelens.lanes.proof.symbolic.region import Region
+from lanelens.lanes.proof.symbolic.values import Overlay
 from lanelens.lanes.proof.symbolic.versions import common
 from lanelens.lanes.proof.terms.operations import Unstable
 from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, NO_POISON, NO_UB, UB, Poison
 from lanelens.lanes.proof.terms.terms import NONDETERMINISTIC, Lane, Term
+from lanelens.semantics.integers import Sub
 
 _SAMPLES = 12
 _MAX_PARTNERS = 32
@@ -43,6 +48,12 @@ class Lockstep:
         self._samples: dict[Term, tuple[int, ...]] = {}
         self._twins = self._twin_phis()
         self._places = {phi: at for at, pair in enumerate(self._twins.items()) for phi in pair}
+        self._rounds = self._outer_rounds(arrivals)
+        self._count = self._rounds and self._terms.exact(self._rounds.counter())
+        self._last = self._last_round()
+        if self._twins and self._is_header:
+            added = [phi for phi in context.tgt.phis[first.tgt] if phi not in self._places]
+            self._places |= {phi: -at for at, phi in enumerate(added, 1)}
         src = self._varying([each.src_values for each in arrivals], context.src.phis[first.src])
         tgt = self._varying([each.tgt_values for each in arrivals], context.tgt.phis[first.tgt])
         self._classes = self._grouped(src, tgt, arrivals)
@@ -56,6 +67,11 @@ class Lockstep:
         self.state = State(
             *self._cut, *values, first.facts.within(known), version, self._terms.true
         )
+        if self._last and self._count:
+            context.outer_counters.append((self._count.args[0], self._last))
+            self.state = self.state._replace(
+                facts=self.state.facts.given(NO_UB, self._has_round(0))
+            )
         for each in self._classes:
             self._enter(each, arrivals)
         for arrival in arrivals:
@@ -65,13 +81,46 @@ class Lockstep:
         """In a block that was only copied, the PHIs keep their order."""
         context, (block, twin) = self._attempt.context, self._cut
         own, others = context.src.phis[block], context.tgt.phis[twin]
-        shapes = [[(phi.type, phi.lane) for phi in phis] for phis in (own, others)]
-        shape = self._attempt.cuts.shape
-        is_copy = shapes[0] == shapes[1] and shape(block) == shape(twin)
-        is_trusted = not context.strategy.guesses and not self._attempt.cuts.is_isomorphic
-        if is_copy and (is_trusted or (self._is_header and not context.strategy.guesses)):
-            return dict(zip(own, others, strict=True))
-        return {}
+        cuts, added = self._attempt.cuts, len(others) - len(own)
+        if self._is_header and not cuts.is_isomorphic:
+            others = others[max(added, 0) :]  # The vectorizer puts its own counters first.
+        if [(phi.type, phi.lane) for phi in own] != [(phi.type, phi.lane) for phi in others]:
+            return {}
+        is_copy = cuts.shape(block) == cuts.shape(twin)
+        if cuts.is_isomorphic:
+            is_copy &= self._is_header
+        else:
+            is_copy |= cuts.twins.get(block) is twin
+        return (
+            dict(zip(own, others, strict=True)) if is_copy and not context.strategy.guesses else {}
+        )
+
+    def _outer_rounds(self, arrivals: Sequence[State]) -> Rounds | None:
+        """Checks in a nest may be written with the outer loop's rounds in place of its PHIs."""
+        attempt, (first, *others) = self._attempt, arrivals
+        loop = attempt.context.tgt.nests.get(first.tgt)
+        if (
+            not loop
+            or others
+            or attempt.cuts.is_isomorphic
+            or not attempt.context.strategy.counts
+            or not self._is_header
+        ):
+            return None
+        region = Region(attempt.context, attempt.floats, first.facts, first.version)
+        return Rounds(loop, region, Overlay(attempt.tgt_lanes, first.tgt_values))
+
+    def _last_round(self) -> Term | None:
+        rounds = self._rounds
+        if rounds is None or self._cut in self._lessons.unbounded:
+            return None
+        last = trip_of(rounds).last(self._terms)
+        fits = last and not rounds.region.facts.bounds(last)[1] >> rounds.counter().bits
+        return last if fits else None
+
+    def _has_round(self, ahead: int) -> Term:
+        assert self._last and self._count
+        return self._terms.at_least(self._terms.of(Sub, self._last, self._count), ahead)
 
     def _varying(self, arrivals: list[Lanes], phis: list[Node]) -> list[Node]:
         first, varying = arrivals[0], self._lessons.varying
@@ -140,7 +189,9 @@ class Lockstep:
         terms, state, lead = self._terms, self.state, (members.tgt or members.src)[0]
         leads = [members.lead(each).term for each in arrivals]
         term = leads[0]
-        if self._is_header or any(each is not term for each in leads):
+        if self._rounds and self._count and lead in self._rounds.inductions:
+            term = self._rounds.value(lead, self._count)
+        elif self._is_header or any(each is not term for each in leads):
             term = terms.fresh(term.bits)
             is_unstable = any(each.traits & NONDETERMINISTIC for each in leads)
             if is_unstable or (self._cut, lead) in self._lessons.unstable:
@@ -214,9 +265,18 @@ class Lockstep:
                     has_learnt = True
         for members in self._classes:
             has_learnt |= self._learn(members, state)
+        if self._last and not state.facts.entails(self._has_round(1)):
+            lessons.unbounded.add(self._cut)
+            has_learnt = True
         if has_learnt:
             raise RestartError
         self._require(state)
+        rounds = self._rounds
+        for phi in rounds.inductions if rounds and self._count else ():
+            assert rounds and self._count
+            stepped = Lane(rounds.value(phi, self._terms.plus(self._count, 1)), NO_POISON)
+            lane = Lane(state.tgt_values[phi].term, NO_POISON)
+            self._attempt.require(self._obligation(stepped, lane, state, phi))
 
     def _learn(self, members: PhiClass, state: State) -> bool:
         lessons, lead = self._lessons, (members.tgt or members.src)[0]

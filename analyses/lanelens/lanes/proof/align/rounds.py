@@ -98,6 +98,8 @@ class Rounds:
             step = terms.of(Sub, term, probe)
         else:
             return None
+        if step.bits > _MAX_BITS and self.loop.cycle.children:
+            return None  # The counter of an outer loop may wrap.
         if (step.traits | self.entry[phi].term.traits) & NONDETERMINISTIC or step.traits & PROBE:
             return None
         found, chain = Induction(self.entry[phi], step), list(self._chain(phi, ghost))

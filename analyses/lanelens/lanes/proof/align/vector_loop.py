@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cache
 
 from lanelens.ir.types import I1
@@ -21,6 +22,7 @@ from lanelens.semantics.integer_intrinsics import Extreme
 from lanelens.semantics.integers import Add, Select, Sub
 
 _MAX_RATE = 4096
+_MAX_OWN_RATE = 64
 _MAX_STREAMS = 16
 
 
@@ -34,20 +36,22 @@ class VectorLoop:
         self.counter = rounds.counter()
         self.count = self._terms.exact(self.counter)
         self.length = rounds.lengths[0] if len(rounds.lengths) == 1 else None
-        self.rate = 1 if self.length else self._guessed_rate()
-        """The rounds of `src` for each step of the counter."""
+        self.rate, self.own_rate = (
+            (1, 1) if self.length else self._guessed_rate().as_integer_ratio()
+        )
+        """The rounds of `src`, and its own, for each step of the counter."""
         self.width: int = self.length.detail if self.length else self.rate
         """The most of them in one round of its own."""
         self._masks = self._mask_phis()
         self.carried = [phi for phi in rounds.carried if phi not in self._masks]
+        self._finds = dict(self._found_indices())
         self.symbols = {phi: self._symbol(phi) for phi in self.carried}
         self._excluded = {
             phi: classes for phi in self.carried if (classes := self.loop.excluded_by_users(phi))
         }
-        self._finds = dict(self._found_indices())
         self.stores = cache(self._stores)
 
-    def _guessed_rate(self) -> int:
+    def _guessed_rate(self) -> Fraction:
         rounds, own = (
             self.rounds,
             {(s.family.base, s.stride) for s in self._future.streams.values()},
@@ -55,18 +59,17 @@ class VectorLoop:
         accesses = list({each.instruction: each for each in self.loop.accesses}.values())
         streams = streams_of(rounds, rounds.region, self.counter, accesses[:_MAX_STREAMS])
         ratios = Counter(
-            each.stride // stride
+            Fraction(each.stride, stride)
             for each in streams.values()
             for base, stride in own
-            if base is each.family.base and stride and each.stride % stride == 0
-            if each.stride // stride > 0
+            if base is each.family.base and stride * each.stride > 0
         )
         steps = [each.step for each in self.tests]
         steps += [each.stride or 0 for phi, each in rounds.inductions.items() if phi.lane is None]
-        rate = abs(next(filter(None, steps), 0))
+        rate = Fraction(abs(next(filter(None, steps), 0)))
         if ratios and rate not in ratios:
             [(rate, _)] = ratios.most_common(1)
-        if not 0 < rate <= _MAX_RATE:
+        if not 0 < rate.numerator <= _MAX_RATE or rate.denominator > _MAX_OWN_RATE:
             raise GapError(
                 "no counter shows how many scalar rounds a round stands for", self.branch
             )
@@ -95,16 +98,14 @@ class VectorLoop:
             term = terms.plain(Unstable.wide(term.bits, 0, term.number), (terms.undef(term.bits),))
         if update.kind is Regrouped:
             rounds.region.context.partial_sums.add(term)
-        is_defined = (
-            not start.poison and self._is_frozen() and (phi.type == I1 or update.kind is Select)
-        )
+        is_flag = phi.type == I1 and (self._finds or self._is_frozen())
+        is_defined = rounds.region.context.has_defined_inputs and (is_flag or phi in self._finds)
         return Lane(term, NO_POISON if is_defined else terms.when(terms.fresh(1)))
 
     def _is_frozen(self) -> bool:
         """`freeze` is harmless only where nothing is poison, which is known of inputs alone."""
         after = (node for _, block in self.loop.exits for node in self.loop.side.bodies[block])
-        is_defined = self.rounds.region.context.has_defined_inputs
-        return is_defined and any(node.op is Kind.FREEZE for node in after)
+        return any(node.op is Kind.FREEZE for node in after)
 
     def _found_indices(self) -> Iterator[tuple[Node, tuple[Extreme, Node]]]:
         """The lanes that keep the last index at which something held, and how they are joined."""
@@ -144,9 +145,21 @@ class VectorLoop:
     def scalar_count(self, count: Term) -> Term:
         return self._terms.of(Add, self._done, self._terms.times(count, self.rate))
 
+    def _own_count(self, count: Term) -> Term:
+        return self._terms.times(count, self.own_rate)
+
+    def has_room(self) -> Term:
+        """That both loops have the rounds for a whole step."""
+        terms, after = self._terms, self._terms.plus(self.count, 1)
+        if not self.tests or not self._future.last:
+            raise GapError("the trip count of its loop is not known", self.branch)
+        last = terms.plus(self._own_count(after), -1)
+        own = (terms.at_least(terms.of(Sub, each.last, last), 0) for each in self.tests)
+        return terms.all_of([*own, self._future.not_past(terms.plus(self.scalar_count(after), -1))])
+
     def counted(self, values: Values, count: Term) -> Lanes:
         """The PHIs that the counter decides."""
-        terms, lanes = self._terms, self.rounds.lanes(values, count)
+        terms, lanes = self._terms, self.rounds.lanes(values, self._own_count(count))
         for at, phi in enumerate(self._masks):
             runs = self._future.not_past(terms.plus(self.scalar_count(count), at))
             lanes[phi] = Lane(values.simplified(runs), NO_POISON)
@@ -155,18 +168,25 @@ class VectorLoop:
     def bounds(self, count: Term, lanes: Lanes) -> list[Term]:
         """The part of the invariant that is no equation."""
         terms = self._terms
-        bounds = [terms.at_least(terms.of(Sub, each.last, count), 0) for each in self.tests]
-        if self.length or not bounds:
+        bounds = [
+            terms.at_least(terms.of(Sub, each.last, self._own_count(count)), 0)
+            for each in self.tests
+        ]
+        if self.length or not bounds or self.own_rate > 1:
             if not self._future.last:
                 raise GapError("the trip count of its loop is not known", self.branch)
-            bounds = [self._future.not_past(self.scalar_count(count))]
+            bounds = [*bounds * (not self.length), self._future.not_past(self.scalar_count(count))]
         for phi in self.carried:
             if self.loop.next_of(phi) is self.length:
                 length = terms.exact(lanes[phi].term)
                 bounds += [terms.at_least(length, 1)]
                 bounds += [terms.negation(terms.at_least(length, self.width + 1))]
         for phi, (op, index) in self._finds.items():
-            bounds.append(is_not_past(terms, op, lanes[phi].term, self.rounds.value(index, count)))
+            bounds.append(
+                is_not_past(
+                    terms, op, lanes[phi].term, self.rounds.value(index, self._own_count(count))
+                )
+            )
         return bounds
 
     def advance(self, region: Region) -> Term:

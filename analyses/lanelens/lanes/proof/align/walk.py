@@ -4,7 +4,7 @@ import heapq
 from itertools import combinations_with_replacement
 
 from lanelens.ir.instructions import Block
-from lanelens.lanes.proof.align import counted, effects, hints
+from lanelens.lanes.proof.align import cases, counted, effects, hints
 from lanelens.lanes.proof.align.attempt import Attempt, State
 from lanelens.lanes.proof.align.crossing import Crossing
 from lanelens.lanes.proof.align.lockstep import Lockstep
@@ -44,12 +44,15 @@ def walk(attempt: Attempt) -> None:
                 invariants[pair] = invariant
                 attempt.loops[LoopPair(*pair, 1)] = None
             region = Region(context, attempt.floats, state.facts, state.version)
-            states = Crossing(attempt, state, region).cross()
+            if (context.strategy.splits and not is_header) or pair in attempt.lessons.by_cases:
+                states = cases.cross(attempt, state)
+            else:
+                states = Crossing(attempt, state, region).cross()
         for state in states:
             pair = state.src, state.tgt
             if pair in invariants:
                 invariants[pair].come_back(state)
-            elif tgt.order[state.tgt] <= at:
+            elif (tgt.order[state.tgt], src.order[state.src]) <= (at, twin_at):
                 raise GapError("its loops are not nested as those of the scalar function are")
             else:
                 if pair not in waiting:
@@ -67,7 +70,8 @@ def _is_counted(attempt: Attempt, block: Block, twin: Block) -> bool:
     ):
         return False
     own, others = context.src.loops[block].blocks, context.tgt.loops[twin].blocks
-    return context.strategy.guesses or list(map(shape, own)) != list(map(shape, others))
+    is_apart = context.strategy.guesses or context.compares_values_only
+    return is_apart or list(map(shape, own)) != list(map(shape, others))
 
 
 def _check_metadata(attempt: Attempt) -> None:

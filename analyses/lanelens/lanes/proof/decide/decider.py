@@ -30,7 +30,7 @@ def remainder(context: Context, obligation: Obligation) -> Obligation | None:
     is_equal = Equality(premises).holds(src.term, tgt.term, guard)
     poison = _possible(premises, tgt.poison, guard, 0) if is_equal else tgt.poison
     premises.failures = 0
-    if (is_equal and not poison) or (guard.value is None and premises.is_impossible(guard)):
+    if (is_equal and not poison) or premises.is_impossible(guard):
         return None
     if not is_equal:
         poison = _possible(premises, poison, guard, 0)

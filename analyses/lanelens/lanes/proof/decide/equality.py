@@ -7,14 +7,14 @@ from lanelens.lanes.proof.symbolic.addresses import offset_between
 from lanelens.lanes.proof.terms.forms import Form, joined, scaled, shared
 from lanelens.lanes.proof.terms.operations import PtrAdd, Undef
 from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, Term
-from lanelens.semantics.floats import OnFloats
+from lanelens.semantics.float_intrinsics import FAbs
+from lanelens.semantics.floats import FNeg, OnFloats
 from lanelens.semantics.formats import format_of
-from lanelens.semantics.integers import Select
+from lanelens.semantics.integers import And, Select, Xor
 
 _MAX_DEPTH = 100
 _MAX_MISSES = 300
 _MAX_SPLITS = 160
-_FEW_LITERALS = 1
 _MAX_PARTNERS = 8
 _MAX_SEARCHED = 200
 _MAX_BITS = 160
@@ -51,6 +51,8 @@ class Equality:
                 not e.traits & NONDETERMINISTIC and self.holds(e, tgt, guard, depth) for e in picks
             )
         a, b = facts.restricted(src, guard), facts.restricted(tgt, guard)
+        if a.kind is not b.kind:
+            a, b = self._on_bits(a), self._on_bits(b)
         if a is b:
             return True
         is_counting = (a.traits | b.traits) & (COUNTER | DATA) == COUNTER
@@ -58,15 +60,24 @@ class Equality:
             return True
         if self._are_congruent(a, b, guard, depth):
             return True
-        if a.bits == 1 and self._as_numbers(a, b, guard):
+        condition = self._undecided(a, b, guard)
+        is_boolean = a.bits == 1 and not (condition and (a.traits | b.traits) & COUNTER)
+        if is_boolean and self._as_numbers(a, b, guard):
             return True
-        if condition := self._undecided(a, b, guard):
+        if condition:
             self._splits += 1
             cases = (
                 self._terms.both(guard, e) for e in (condition, self._terms.negation(condition))
             )
             return all(self.holds(a, b, e, depth) or self._premises.is_impossible(e) for e in cases)
         return self._as_numbers(a, b, guard)
+
+    def _on_bits(self, term: Term) -> Term:
+        """People write these two with a mask."""
+        if term.kind not in (FNeg, FAbs) or format_of(term.op.source) is None:
+            return term
+        mask = self._terms.constant(term.bits, term.op.sign - (term.kind is FAbs))
+        return self._terms.of(And if term.kind is FAbs else Xor, term.args[0], mask)
 
     def _as_numbers(self, a: Term, b: Term, guard: Term) -> bool:
         terms = self._terms
@@ -142,8 +153,9 @@ class Equality:
                 and not terms.implies(guard, condition)
                 and not terms.excludes(guard, condition)
             ):
-                literals = terms.literals(terms.relative(condition, guard))
-                return literals[0] if len(literals) > _FEW_LITERALS else condition
+                [first, *_] = terms.literals(terms.relative(condition, guard))
+                inner = first.traits & COUNTER and self._undecided(first, terms.true, guard)
+                return inner or first
             if len(seen) < _MAX_SEARCHED:
                 parts = terms.leaves_of(term.form.leaves) if term.form else term.args
                 fresh = [each for each in parts if each not in seen]

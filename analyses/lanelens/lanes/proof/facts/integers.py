@@ -47,6 +47,7 @@ READ = frozenset(
 _MAX_DEPTH = 48
 _MAX_LEAVES = 24
 _MAX_BITS = 256
+_MAX_TWINS = 3
 
 
 class Variable(NamedTuple):
@@ -68,13 +69,15 @@ class Integers:
         self._values: dict[tuple[Term, bool], Linear] = {}
         self._formulas: dict[Term, Formula] = {}
         self._extremes: dict[tuple[Sum, bool, bool], int] = {}
+        self._quotients: dict[object, tuple[tuple[Linear, Linear], ...]] = {}
+        """By operation and dividend: each variable divisor, with the result."""
         self._depth = 0
 
     def copy(self) -> "Integers":
         other = Integers(self.terms, self.search.copy())
         other.variables = list(self.variables)
         other._definitions, other._values = dict(self._definitions), dict(self._values)
-        other._formulas = dict(self._formulas)
+        other._formulas, other._quotients = dict(self._formulas), dict(self._quotients)
         return other
 
     def assume(self, formula: Formula) -> None:
@@ -298,9 +301,11 @@ class Integers:
                 return None
             found = self._free(term)
             below = at_most(found.shifted(1), b) if op.is_remainder else TRUE
-            return self._define(
-                found, some([at_most(b, Linear()), every([at_most(found, a), below])])
-            )
+            rules = [some([at_most(b, Linear()), every([at_most(found, a), below])])]
+            twins = self._quotients.setdefault((op, dividend), ())
+            rules += [some([negated(equal(b, other)), equal(found, twin)]) for other, twin in twins]
+            self._quotients[op, dividend] = (*twins[-_MAX_TWINS:], (b, found))
+            return self._define(found, every(rules))
         if not op.is_remainder:
             return self._quotient(term, a, b.constant, is_signed)
         whole = self.terms.of(ops.SDiv if is_signed else ops.UDiv, dividend, divisor)

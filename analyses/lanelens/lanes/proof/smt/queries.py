@@ -87,7 +87,7 @@ class Writer:
         return Query(rows, numbers[a], numbers[b], *roots), list(numbers)
 
     def _children(self, term: Term) -> tuple[Term, ...]:
-        return () if term.kind is Regrouped else self._terms.operands(term)
+        return (*term.args, *self._terms.members(term.inner)) if term.inner else term.args
 
     def _number(self, roots: list[Term], numbers: dict[Term, int]) -> bool:
         pending: list[tuple[Term, Iterator[Term]]] = [(self._terms.true, iter(roots))]

@@ -53,11 +53,12 @@ class Accesses:
         found = self._located.get(pointer)
         if found is None:
             family, offset = locate(self._context, self._run.side, pointer, node)
-            if self._run.is_src:
-                self._region.families.setdefault(family.base, {})[family] = None
-            elif family not in self._region.families.get(family.base, (family,)):
+            known = self._region.families.setdefault(family.base, {})
+            if known and family not in known and (self._region.is_bounded or not self._run.is_src):
                 family, shift = self._snap(family)
                 offset += shift
+            if self._run.is_src:
+                known[family] = None
             found = self._located[pointer] = family, offset
         return found
 
@@ -155,14 +156,16 @@ class Accesses:
     def _cells(self, node: Node, place: Place, of: Type) -> list[Cell]:
         """The least significant comes first."""
         bits, is_pointer = self._run.width(of), isinstance(of, PointerType)
-        if not self._context.strategy.bytewise:
+        unit = self._context.strategy.unit
+        if unit in (0, place.size) and not (unit and is_pointer):
             return [Cell(place, bits, is_pointer)]
         if bits - is_pointer * PROVENANCE_BITS != 8 * place.size:
             raise GapError(f"an access to {of}, which is not whole bytes, overlaps another", node)
-        offsets = range(place.offset, place.offset + place.size)
+        offsets = range(place.offset, place.offset + place.size, unit)
         order = -1 if self._run.side.graph.layout.big_endian else 1
         return [
-            Cell(Place(place.family, each, 1), 8, is_pointer=False) for each in offsets[::order]
+            Cell(Place(place.family, at, unit), 8 * unit, is_pointer=False)
+            for at in offsets[::order]
         ]
 
     def load(self, node: Node) -> Lane:
@@ -193,14 +196,13 @@ class Accesses:
 
     def store(self, node: Node) -> None:
         run, terms, (place, guard) = self._run, self._terms, self._access(node)
-        (term, poison), is_split = run.lanes[node.args[1]], self._context.strategy.bytewise
         if guard is terms.false:
             return
-        if is_split and term.value == 0:
-            term = terms.constant(8 * place.size, 0)  # Null has no provenance to lose.
-        elif is_split and term.bits != 8 * place.size:
-            term = terms.apply(Named.wide(term.bits, 8 * place.size, "to bytes"), (term,))
-        for at, cell in enumerate(self._cells(node, place, node.args[1].type)):
-            value = Lane(terms.slice(term, 8 * at, 8) if is_split else term, poison)
+        (term, poison), cells = run.lanes[node.args[1]], self._cells(node, place, node.args[1].type)
+        if term.bits != (bits := len(cells) * cells[0].bits):  # Null has no provenance to lose.
+            to_bytes = Named.wide(term.bits, bits, "to bytes")
+            term = terms.constant(bits, 0) if term.value == 0 else terms.apply(to_bytes, (term,))
+        for at, cell in enumerate(cells):
+            piece = terms.slice(term, at * cell.bits, cell.bits) if len(cells) > 1 else term
             aliasing = self._aliasing(node, cell.place, guard)
-            run.memory.store(cell, aliasing, guard, value, node, run.phase)
+            run.memory.store(cell, aliasing, guard, Lane(piece, poison), node, run.phase)

@@ -40,16 +40,18 @@ class Strategy(NamedTuple):
     """`src` makes no use of its fast-math flags."""
     undef_as: int | None = None
     """`src` takes this for every `undef`."""
-    bytewise: bool = False
-    """Memory is split into bytes, for accesses of different sizes."""
+    unit: int = 0
+    """Accesses of different sizes are split into cells of this many bytes."""
     guesses: bool = False
     """PHI lanes are paired when they agree on samples, which leaves more to the solver."""
     cuts_joins: bool = True
     """A region ends where paths meet, and not only at a loop's header."""
     counts: bool = True
     """Loops that differ are aligned by their steps, and not in lockstep."""
+    is_patient: bool = False
+    """Every case of a region is run, though one has left something to the solver."""
     splits: bool = False
-    """A region that fails is tried again for each way that a branch can go."""
+    """A region is run once for each way that its branches can go."""
 
 
 class NeedsBytesError(Exception):
@@ -209,6 +211,8 @@ class Context:
         self.alignments: dict[Term, int] = {}
         self.hazards: dict[Term, Touch | Alignment | Move] = {}
         """What each condition about memory means."""
+        self.outer_counters: list[tuple[Term, Term]] = []
+        """For the loops around others: a symbol for the round, and the last round."""
         self.partial_sums: set[Term] = set()
         self.compared: set[Term] = set()
         """The base pointers whose addresses have been compared, or read as numbers."""

@@ -6,6 +6,7 @@ Both sides ask the same instance, so that they order the same accesses.
 from lanelens.lanes.graph.aa_metadata import NO_METADATA
 from lanelens.lanes.proof.facts.facts import Facts
 from lanelens.lanes.proof.symbolic.context import NO_ALIASING, Aliasing, Context, Family, Span
+from lanelens.lanes.proof.symbolic.hoisted import HoistedChecks
 from lanelens.lanes.proof.terms.operations import PROVENANCE_BITS
 from lanelens.lanes.proof.terms.sets import UB
 from lanelens.lanes.proof.terms.terms import DATA, NONDETERMINISTIC, Term
@@ -63,6 +64,7 @@ class Overlaps:
     def __init__(self, context: Context, facts: Facts, entry: Facts | None = None) -> None:
         """In a counted loop, `entry` has what held before it."""
         self._context, self._facts, self._entry = context, facts, entry
+        self._hoisted = HoistedChecks(context, entry or facts)
         self._apart: dict[tuple[Aliasing, Aliasing], bool] = {}
         self._distances: dict[tuple[Family, Family], Distances] = {}
 
@@ -108,6 +110,9 @@ class Overlaps:
         if not facts.may_hold(overlap, a.wraps | b.wraps):
             if (a.wraps | b.wraps) & ~facts.known and facts.may_hold(overlap):
                 context.assumptions[NO_WRAP] = None
+            return True
+        if context.outer_counters and self._hoisted.keep_apart(a, b):
+            context.assumptions[NO_WRAP] = None
             return True
         return False
 

@@ -1,6 +1,6 @@
 """What the two sides share while they run from one pair of cuts to the next."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -39,6 +39,8 @@ class Region:
     """It begins with several rounds of a loop of `src`, and one of its twin."""
     is_bounded: bool = False
     """Its facts decide comparisons that depend on no counter."""
+    choose: Callable[[Term], Term] | None = None
+    """Then this decides each branch that depends on no data, and adds that to the facts."""
     entry_facts: Facts | None = None
     """Those that held before that loop began."""
     invariant: dict[Aliasing, Version] = field(default_factory=dict)

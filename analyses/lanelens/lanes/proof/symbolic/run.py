@@ -21,7 +21,7 @@ from lanelens.lanes.proof.symbolic.region import Offer, Region
 from lanelens.lanes.proof.symbolic.side import Side
 from lanelens.lanes.proof.symbolic.values import PURE, Values
 from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, ALWAYS_UB, NO_POISON, NO_UB, UB, Poison
-from lanelens.lanes.proof.terms.terms import NONDETERMINISTIC, Lane, Term
+from lanelens.lanes.proof.terms.terms import DATA, NONDETERMINISTIC, Lane, Term
 from lanelens.semantics.integers import And
 from lanelens.semantics.operations import Operation
 from lanelens.semantics.promises import PromiseKind
@@ -205,7 +205,7 @@ class Run(Values):
         if last.op is Kind.BR and len(taken) == 1:
             return dict.fromkeys(taken, terms.true)
         if last.op is Kind.BR:
-            bit = self._thawed(self._firm(last))
+            bit = self._chosen(self._thawed(self._firm(last)))
             if known := self.staying.get(block):
                 bit = terms.negation(known[1]) if targets[0] is known[0] else known[1]
             rows = [(targets[0], bit), (targets[1], terms.negation(bit))]
@@ -219,7 +219,12 @@ class Run(Values):
             else:
                 raise GapError("it is not modelled", last)
             rows = [
-                (target, self.simplified(terms.compare("eq", value, terms.constant(value.bits, n))))
+                (
+                    target,
+                    self._chosen(
+                        self.simplified(terms.compare("eq", value, terms.constant(value.bits, n)))
+                    ),
+                )
                 for n, target in sorted(zip(cases, targets[1:], strict=True), key=lambda r: r[0])
             ]
             rows.append((targets[0], terms.all_of(terms.negation(each) for _, each in rows)))
@@ -235,6 +240,10 @@ class Run(Values):
         return (
             self.terms.symbol(term.bits, "firm", term) if term.traits & NONDETERMINISTIC else term
         )
+
+    def _chosen(self, bit: Term) -> Term:
+        choose = self.region.choose
+        return choose(bit) if choose and bit.value is None and not bit.traits & DATA else bit
 
     def _thawed(self, bit: Term) -> Term:
         """Without each `freeze` whose operand is not poison where the other operands let it count.

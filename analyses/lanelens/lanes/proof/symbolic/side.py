@@ -21,7 +21,7 @@ STACK_RESTORE = "llvm.stackrestore"
 
 @dataclass(eq=False)
 class Loop:
-    """A natural loop that has no other inside."""
+    """A natural loop."""
 
     side: "Side"
     cycle: Cycle
@@ -33,7 +33,7 @@ class Loop:
 
     @cached_property
     def blocks(self) -> dict[Block, None]:
-        return dict.fromkeys(sorted(self.cycle.own_blocks, key=self.side.order.__getitem__))
+        return dict.fromkeys(sorted(self.cycle.blocks(), key=self.side.order.__getitem__))
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -184,7 +184,14 @@ class Side:
         return self._incoming[phi][source]
 
     @cached_property
+    def nests(self) -> dict[Block, Loop]:
+        """The loops that have others inside."""
+        cycles = self.graph.fn.function.cycles if self.headers else ()
+        return {e.header: Loop(self, e) for e in cycles if e.is_reducible and e.children}
+
+    @cached_property
     def loops(self) -> dict[Block, Loop]:
+        """Those that have none."""
         cycles = self.graph.fn.function.cycles if self.headers else ()
         return {e.header: Loop(self, e) for e in cycles if e.is_reducible and not e.children}
 

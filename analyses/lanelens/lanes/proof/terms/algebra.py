@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import reduce
 from typing import TypeVar
 
 from lanelens.lanes.proof.terms.forms import Counts, Form, joined, scaled
@@ -13,7 +14,7 @@ from lanelens.lanes.proof.terms.sets import NO_POISON
 from lanelens.lanes.proof.terms.terms import NONDETERMINISTIC, Term
 from lanelens.semantics.floats import Arithmetic, Binary, FAdd, FNeg, FRem
 from lanelens.semantics.formats import format_of
-from lanelens.semantics.integer_intrinsics import BitReverse, BSwap
+from lanelens.semantics.integer_intrinsics import BitReverse, BSwap, Extreme
 from lanelens.semantics.integers import (
     Add,
     Concat,
@@ -151,6 +152,12 @@ class Algebra(Logic):
     def _rebuilt(self, term: Term, done: dict[Term, Term]) -> Term:
         if term.kind is Regrouped:
             return self._regrouped_anew(term, done)
+        if term.form and isinstance(term.op, Extreme):
+            old = self.operands(term)
+            new = [done[each] for each in old]
+            return (
+                term if tuple(new) == old else reduce(lambda a, b: self.apply(term.op, (a, b)), new)
+            )
         args = tuple([done[each] for each in term.args])
         if not term.inner:
             return term if args == term.args else self.apply(term.op, args)
@@ -182,6 +189,10 @@ class Algebra(Logic):
     def operands(self, term: Term) -> tuple[Term, ...]:
         if term.kind is Regrouped:
             return tuple(self.leaves_of(term.form.leaves))
+        if term.form and isinstance(term.op, Extreme):  # A rule about extremes needs them whole.
+            bound = term.form.constant
+            constants = () if bound is None else (self.constant(term.bits, bound),)
+            return (*self.leaves_of(term.form.leaves), *constants)
         return super().operands(term)
 
     def _normalised(self, op: Operation, args: Args) -> Term:

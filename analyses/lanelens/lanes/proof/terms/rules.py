@@ -9,7 +9,7 @@ from lanelens.semantics import conditions as tests
 from lanelens.semantics.float_intrinsics import FloatExtreme
 from lanelens.semantics.floats import FAdd, FCmp, FDiv, FMul, FSub
 from lanelens.semantics.formats import format_of
-from lanelens.semantics.integer_intrinsics import Extreme, SMax, SMin, UMax, UMin
+from lanelens.semantics.integer_intrinsics import BSwap, Extreme, SMax, SMin, UMax, UMin
 from lanelens.semantics.integers import (
     Add,
     And,
@@ -230,6 +230,8 @@ def _slice(terms: Algebra, op: Operation, args: Args) -> Term | None:
             whole, low = whole.args[1], low - first.bits
         else:
             break
+    if whole.kind is BSwap and bits == 8 and not low % 8:
+        return terms.slice(whole.args[0], whole.bits - 8 - low, 8)
     if low == 0 or whole.value is not None:
         return (
             terms.resized(whole, bits)
