@@ -6,7 +6,7 @@ That settles tails which the two sides cut up differently, such as 3 × 4 + 2 ro
 from functools import partial
 
 from lanelens.lanes.proof.align.attempt import Attempt, Lanes, State
-from lanelens.lanes.proof.align.crossing import Crossing
+from lanelens.lanes.proof.align.crossing import Crossing, LateFactsError
 from lanelens.lanes.proof.facts.facts import Facts
 from lanelens.lanes.proof.symbolic.context import GapError
 from lanelens.lanes.proof.symbolic.region import Region
@@ -42,7 +42,10 @@ def cross(
         context.effort.left += _EFFORT_A_CASE
         region = Region(context, attempt.floats, pending.pop(), state.version, is_bounded=True)
         region.choose = partial(_choose, region, pending)
-        states += Crossing(attempt, state, region, outside, bounded).cross()
+        try:
+            states += Crossing(attempt, state, region, outside, bounded).cross()
+        except LateFactsError:
+            pending.append(region.facts)
     raise GapError(_TOO_MANY)
 
 

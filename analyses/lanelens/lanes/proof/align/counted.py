@@ -30,7 +30,7 @@ from lanelens.semantics.float_intrinsics import Fma
 SCOPES_IN_NEST = "that the alias scopes of a vector loop speak of one run of that loop"
 
 _MAX_TRIES = 8
-_MAX_RELATIONS = 6
+_EFFORT_A_LOOP = 4000
 _STEPS = "it may not step as an induction"
 _RESUMES = "it may not carry on the value of the scalar loop"
 _BOUNDED = "its counter may pass the last round"
@@ -108,7 +108,8 @@ class Induction:
             terms.rewritten(room, {vector.counter: terms.constant(vector.counter.bits, 0)})
         ):
             return cases.cross(attempt, self._state, most=vector.rate + vector.own_rate)
-        step, relations = self._best_step(room)
+        attempt.context.effort.left += _EFFORT_A_LOOP
+        step, relations, left = self._best_step(room)
         crossing, back = step.crossing, step.back
         self._require_tgt(
             self._entry,
@@ -116,7 +117,7 @@ class Induction:
             Values(vector.rounds.region, vector.loop.side, {}),
         )
         if back:
-            for obligation in self._kept(step, relations):
+            for obligation in left:
                 attempt.require(obligation)
             self._require_tgt(back, step.after, crossing.tgt)
             crossing.stale = dict.fromkeys(crossing.stale, terms.negation(back.guard))
@@ -127,6 +128,8 @@ class Induction:
         states = [
             self._resumed(each, step.after) for each in states if (each.src, each.tgt) != pair
         ]
+        if crossing.stale and room is not terms.true:
+            raise GapError("a store of the scalar loop has no twin in it", vector.branch)
         if crossing.stops_at_once:
             states = [later for each in states for later in cases.cross(attempt, each)]
         return states + (self._without_room(room, relations) if room is not terms.true else [])
@@ -145,46 +148,53 @@ class Induction:
         outside = Overlay(self._src, own), Overlay(vector.rounds.outside, phis)
         return cases.cross(self._attempt, state, outside, most=vector.rate + vector.own_rate)
 
-    def _best_step(self, room: Term) -> tuple[Step, dict[Node, Relation]]:
-        """With the first relations that the step keeps, or else the likeliest."""
-        candidates = {phi: found for phi, found in self._candidates() if found}
-        chosen, first = dict.fromkeys(candidates, 0), None
+    def _best_step(self, room: Term) -> tuple[Step, dict[Node, Relation], list[Obligation]]:
+        """With the first relations that the step keeps, or else the likeliest, and what is then
+        left to show of them."""
+        vector, rounds = self._vector, self._future.rounds
+        guesses = Relations(rounds, vector.rounds, vector.carried, self._attempt.tgt_stops)
+        relations: dict[Node, Relation] = {}
+        candidates = {phi: self._candidates(phi, guesses, relations) for phi in rounds.carried}
+        wrong, first = rounds.carried, None
         for _ in range(_MAX_TRIES):
-            relations = {phi: candidates[phi][at] for phi, at in chosen.items()}
-            step = self._step(relations, room)
-            first = first or (step, relations)
-            doubtful = {phi: each for phi, each in relations.items() if len(candidates[phi]) > 1}
-            kept = zip(doubtful, self._kept(step, doubtful), strict=False)
-            wrong = [phi for phi, obligation in kept if not self._attempt.holds(obligation)]
-            if not wrong:
-                return step, relations
-            if not (movable := [phi for phi in wrong if chosen[phi] + 1 < len(candidates[phi])]):
+            has_changed = first is None
+            for phi in wrong:
+                relations.pop(phi, None)
+            for phi in wrong:
+                if found := next(candidates[phi], None):
+                    relations[phi], has_changed = found, True
+            if not has_changed:
                 break
-            chosen |= {phi: chosen[phi] + 1 for phi in movable}
+            step = self._step(relations, room)
+            kept = zip(relations, self._kept(step, relations), strict=False)
+            left = {phi: each for phi, each in kept if not self._attempt.holds(each)}
+            tried = step, dict(relations), list(left.values())
+            if not left and (first is None or first[1].keys() <= relations.keys()):
+                return tried
+            first, wrong = first or tried, list(left)
         assert first is not None
         return first
 
-    def _candidates(self) -> Iterator[tuple[Node, list[Relation]]]:
-        """For each PHI of `src`, the relations that hold on entry."""
-        vector, rounds, taken = self._vector, self._future.rounds, set[Node]()
-        if not rounds.carried:
-            return
-        relations = Relations(rounds, vector.rounds, vector.carried, self._attempt.tgt_stops)
-        for number, phi in enumerate(rounds.carried):
-            fitting: dict[Term, Relation] = {}
-            for relation in relations.of(phi, self._src[phi]):
-                first = self._related(phi, relation, vector.rounds.entry, vector.rounds.region)
-                lanes = vector.rounds.entry | vector.symbols
-                lane = first and self._related(phi, relation, lanes, vector.rounds.region)
-                if not first or not lane or lane.term.traits & PROBE or lane.term in fitting:
+    def _candidates(
+        self, phi: Node, guesses: Relations, chosen: dict[Node, Relation]
+    ) -> Iterator[Relation]:
+        """Those that hold on entry. Those that share a PHI with a chosen one come last."""
+        rounds, seen, later = self._vector.rounds, set[Term](), list[Relation]()
+        lanes = rounds.entry | self._vector.symbols
+        for is_last, relations in ((False, guesses.of(phi, self._src[phi])), (True, later)):
+            for relation in relations:
+                if not is_last and any(relation.phis & each.phis for each in chosen.values()):
+                    later.append(relation)
                     continue
-                if self._attempt.holds(_at(self._entry, self._start(phi), first, None, phi, "")):
-                    fitting[lane.term] = relation
-                if len(fitting) >= _MAX_RELATIONS + number:
-                    break
-            found = sorted(fitting.values(), key=lambda each: not taken.isdisjoint(each.phis))
-            taken.update(found[0].phis if found else ())
-            yield phi, found
+                lane = self._related(phi, relation, lanes, rounds.region)
+                if not lane or lane.term.traits & PROBE or lane.term in seen:
+                    continue
+                seen.add(lane.term)
+                first = self._related(phi, relation, rounds.entry, rounds.region)
+                if first and self._attempt.holds(
+                    _at(self._entry, self._start(phi), first, None, phi, "")
+                ):
+                    yield relation
 
     def _region(self, room: Term) -> Region:
         """Under the invariant."""

@@ -30,6 +30,10 @@ Arrivals = dict[Block | None, Arrival]
 """None is the way out of the function."""
 
 
+class LateFactsError(Exception):
+    """`tgt` has split a case, which may show that a loop of `src` is short."""
+
+
 class Crossing:
     def __init__(
         self,
@@ -59,14 +63,17 @@ class Crossing:
         """With each side running once from its cut."""
         src, tgt, is_entry = self.src, self.tgt, self.state.src is self.src.side.entry
         if is_entry:
-            src.run(src.side.graph.leaves)
-        own = self.onward(src, *self._first(src, self.state.src))
+            src.run_leaves()
+        own, facts = self.onward(src, *self._first(src, self.state.src)), self.region.facts
         if self.region.known[0] & ALWAYS_UB:
-            self.attempt.is_vacuous |= is_entry and self.region.facts is self.attempt.context.facts
+            self.attempt.is_vacuous |= is_entry and facts is self.attempt.context.facts
             return []
         if is_entry:
-            tgt.run(tgt.side.graph.leaves)
-        return self.finish(own, self.onward(tgt, *self._first(tgt, self.state.tgt)))
+            tgt.run_leaves()
+        others = self.onward(tgt, *self._first(tgt, self.state.tgt))
+        if self.region.facts is not facts and any(each in src.side.loops for each in own):
+            raise LateFactsError
+        return self.finish(own, others)
 
     def _first(self, run: Run, block: Block) -> tuple[Edges, list[Block]]:
         edges: Edges = {}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lanelens.lanes.proof.decide.premises import Premises
+from lanelens.lanes.proof.facts.integers import READ
 from lanelens.lanes.proof.symbolic.addresses import offset_between
 from lanelens.lanes.proof.terms.forms import Form, joined, scaled, shared
 from lanelens.lanes.proof.terms.operations import PtrAdd, Undef
@@ -10,6 +11,7 @@ from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, Te
 from lanelens.semantics.float_intrinsics import FAbs
 from lanelens.semantics.floats import FNeg, OnFloats
 from lanelens.semantics.formats import format_of
+from lanelens.semantics.integer_intrinsics import Extreme
 from lanelens.semantics.integers import And, Select, Xor
 
 _MAX_DEPTH = 100
@@ -50,6 +52,8 @@ class Equality:
             return any(
                 not e.traits & NONDETERMINISTIC and self.holds(e, tgt, guard, depth) for e in picks
             )
+        if depth == 1 and self._are_always_equal(src, tgt):
+            return True
         a, b = facts.restricted(src, guard), facts.restricted(tgt, guard)
         if a.kind is not b.kind:
             a, b = self._on_bits(a), self._on_bits(b)
@@ -71,6 +75,20 @@ class Equality:
             )
             return all(self.holds(a, b, e, depth) or self._premises.is_impossible(e) for e in cases)
         return self._as_numbers(a, b, guard)
+
+    def _are_always_equal(self, a: Term, b: Term) -> bool:
+        """With each extreme over a loop's lanes as a variable."""
+        terms = self._terms
+
+        def cut(part: Term) -> Term:
+            is_cut = isinstance(part.op, Extreme) and part.traits & COUNTER and part.traits & DATA
+            return terms.symbol(part.bits, "cut", part) if is_cut else part
+
+        if a.bits > _MAX_BITS or a.kind not in READ or b.kind not in READ:
+            return False
+        done: dict[Term, Term] = {}
+        a, b = (terms.rewritten(each, done, cut, COUNTER) for each in (a, b))
+        return self._premises.facts.can_hold_alone(terms.compare("ne", a, b)) is False
 
     def _on_bits(self, term: Term) -> Term:
         """People write these two with a mask."""

@@ -27,7 +27,11 @@ class Premises:
         if found is None:
             if self.failures > _MAX_FAILURES or self.facts.is_exhausted:
                 return False
-            found = self._impossible[condition] = not self.facts.may_hold(condition, self.excuses)
+            facts = self.facts
+            can_hold = facts.can_hold_alone(condition)
+            if can_hold is None or (can_hold and facts.related([condition], self.excuses, 1)):
+                can_hold = facts.may_hold(condition, self.excuses)
+            found = self._impossible[condition] = not can_hold
             self.failures += not found
         return found
 

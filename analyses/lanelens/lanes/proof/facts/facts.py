@@ -1,6 +1,7 @@
 """What is known at a cut, and the questions that a proof asks of it."""
 
 import operator
+from collections.abc import Hashable
 from functools import cached_property
 
 from lanelens.lanes.proof.facts.extremes import as_last_found
@@ -18,6 +19,7 @@ from lanelens.semantics.integer_intrinsics import Extreme, USubSat
 _MAX_FACTS = 120
 _MAX_EXCUSES = 48
 _MAX_HOPS = 4
+_MAX_SHAPE = 80
 _MAX_BITS = 128
 
 _TESTS = frozenset(
@@ -48,6 +50,8 @@ class Mentions:
         self._supports: dict[Term, int] = {}
         self._atoms: dict[int, UB] = {}
         self._listed = NO_UB
+        self.answers: dict[Hashable, bool] = {}
+        """Whether a condition of each shape can hold."""
 
     def support(self, root: Term) -> int:
         supports, terms, pending = self._supports, self.terms, [root]
@@ -173,6 +177,15 @@ class Facts:
             return True
         self._about(*others)
         return integers.may_hold(every([*(negated(integers.formula(e)) for e in others), formula]))
+
+    def can_hold_alone(self, condition: Term) -> bool | None:
+        """Without the facts; None if that is not tried. The lanes of a vector are answered once."""
+        mentions = self._mentions
+        shape = None if condition.traits & COUNTER else _shape(self.terms, condition)
+        if shape and shape not in mentions.answers:
+            integers = Integers(self.terms, Search(mentions.effort))
+            mentions.answers[shape] = integers.may_hold(integers.formula(condition))
+        return mentions.answers.get(shape)
 
     def entails(self, condition: Term) -> bool:
         return not self.may_hold(self.terms.negation(condition))
@@ -365,3 +378,19 @@ class Facts:
         elif not self.may_hold(term):
             return self.terms.false
         return inside and self.terms.negation(inside)
+
+
+def _shape(terms: Algebra, root: Term) -> Hashable:
+    """Equal for conditions that differ only in their free variables. None for a large one."""
+    numbers, rows = {root: 0}, []
+    for term in (pending := [root]):
+        if term.traits & NONDETERMINISTIC or len(pending) > _MAX_SHAPE:
+            return None
+        is_read = term.kind in READ
+        parts = (*term.args, *terms.members(term.inner)) if is_read else ()
+        for each in parts:
+            if each not in numbers:
+                numbers[each] = len(numbers)
+                pending.append(each)
+        rows.append((term.op if is_read else term.bits, term.value, *map(numbers.get, parts)))
+    return tuple(rows)

@@ -17,7 +17,7 @@ from lanelens.lanes.proof.facts.simplex import Simplex, Sum, TooHardError
 _MAX_STEPS = 300
 _MAX_CUTS = 10
 _MAX_IMPROVEMENTS = 8
-_ROWS_A_STEP = 8
+_CELLS_A_STEP = 300
 _FEW_VALUES = 1 << 8
 
 _Open = tuple[Junction, int]
@@ -119,7 +119,7 @@ class Search:
         """The decisions under which there is no solution; None if there may be one."""
         simplex = self.simplex
         self._steps += 1
-        self._effort.spend(1 + len(simplex.rows) // _ROWS_A_STEP)
+        self._effort.spend(1 + len(simplex.rows) ** 2 // _CELLS_A_STEP)
         if self._steps > _MAX_STEPS:
             raise TooHardError
         if (conflict := simplex.check()) is not None:

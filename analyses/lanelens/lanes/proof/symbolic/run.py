@@ -163,6 +163,12 @@ class Run(Values):
                 for claim in node.claims:
                     self.risk(node, UB(self.terms.flag(claim, about)))
 
+    def run_leaves(self) -> None:
+        """Every region sees them, so the facts of this one must not shape them."""
+        simplifies, self.region.simplifies = self.region.simplifies, False
+        self.run(self.side.graph.leaves)
+        self.region.simplifies = simplifies
+
     def _kept(self, node: Node, value: Node, lane: Lane) -> Lane:
         """The lane of `value` under the promises that `node` makes about it."""
         is_header = node.op in (Kind.ARGUMENT, Kind.RET)
