@@ -298,6 +298,20 @@ def test_an_edit_to_an_earlier_dump_or_banner_reaches_the_later_one():
         assert [each.rule for each in subject.findings()] == [expected] == rules(subject.text)
 
 
+ADDS_771 = "define i32 @f(i32 %x) {\n  %r = add i32 %x, 771\n  ret i32 %r\n}\n"
+
+
+def test_llcs_banners_make_pairs_and_its_machine_ir_is_passed_over():
+    flags = ["-mtriple=x86_64-linux-gnu", "-print-after-all", "-filetype=null"]
+    text = run("llc", *flags, stdin=ADDS_771).stderr
+    assert "Machine code for function f" in text
+    assert rules(text) == []
+    at = text.index("(consthoist)")
+    faulty = text[:at] + text[at:].replace("771", "5")
+    wrong = [row for row in Snapshot(faulty).compare() if row.verdict != "equivalent"]
+    assert [(row.pass_name, row.verdict) for row in wrong] == [("consthoist", "mismatch")]
+
+
 FOUR = "".join(
     f"""
     {linkage} __attribute__((noinline, used)) void k{n}(int *restrict o, const int *a) {{

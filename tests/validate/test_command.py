@@ -1,7 +1,10 @@
 """`lanelens validate`, and `compare` on a compiler's command, as a user runs them."""
 
 import json
+import os
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -117,6 +120,17 @@ def test_a_database_as_build_systems_write_it(tmp_path):
     done = validate(tmp_path, "-p", "build/compile_commands.json", "my src/b.c", "absent.c")
     assert (done.returncode, len(done.rows)) == (2, 1)
     assert "no command that compiles 'absent.c'" in done.stderr
+
+
+def test_progress_shows_on_a_terminal_only(tmp_path):
+    (tmp_path / "k.c").write_text(ADD4)
+    arguments = ["validate", "--", program("clang"), *X86, "k.c"]
+    assert lanelens(*arguments, cwd=tmp_path).stderr == ""
+    screen, terminal = os.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as errors:
+        command = [sys.executable, "-P", "-m", "lanelens_server", *arguments]
+        subprocess.run(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=errors, check=True)
+        assert b"0 of 1 files" in shown.read(1000)
 
 
 @pytest.mark.parametrize(

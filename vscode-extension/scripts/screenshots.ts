@@ -71,6 +71,17 @@ const SCENES: Record<string, Scene> = {
       await restMouse(ui);
     },
   },
+  validate: {
+    width: 900,
+    height: 560,
+    async arrange(ui) {
+      await ui.open("pixels.c");
+      await ui.run("LaneLens: Validate Vectorization");
+      await ui.answer(/clang's flags/, "--target=x86_64-linux-gnu -O2");
+      await ui.editor.locator(".codelens-decoration a").first().waitFor();
+      await ui.run("Notifications: Clear All Notifications");
+    },
+  },
   // Last, since it changes settings.
   hover: {
     width: 900,

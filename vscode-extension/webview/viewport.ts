@@ -8,6 +8,11 @@ const LARGEST = 6;
 const READABLE = 0.91;
 const DRAG_PIXELS = 4;
 
+/** Whatever its type says, `getBBox` gives an `SVGRect`, which has no `left` or `top`. */
+function boxOf(element: SVGGElement): DOMRect {
+  return DOMRect.fromRect(element.getBBox());
+}
+
 function union(a: DOMRect, b: DOMRect): DOMRect {
   const [x, y] = [Math.min(a.left, b.left), Math.min(a.top, b.top)];
   return new DOMRect(x, y, Math.max(a.right, b.right) - x, Math.max(a.bottom, b.bottom) - y);
@@ -42,9 +47,9 @@ export class Viewport {
   show(picture: SVGGElement, keepView: boolean, start: SVGGElement[]): void {
     const before = this.bounds;
     this.layer.replaceChildren(picture);
-    this.bounds = picture.getBBox();
+    this.bounds = boxOf(picture);
     if (keepView && this.arrange === this.fit) this.fit();
-    else if (!keepView || this.arrange) this.open(start.map((node) => node.getBBox()));
+    else if (!keepView || this.arrange) this.open(start.map(boxOf));
     // Graphviz counts from the bottom, so a picture that grows would push its top away.
     else this.pan(0, (before.y - this.bounds.y) * this.scale);
   }
@@ -93,13 +98,15 @@ export class Viewport {
 
   /** Brings a node into view. With `toRead`, also zooms in until its text is legible. */
   reveal(node: SVGGElement, toRead = false): void {
-    const box = node.getBBox();
+    const box = boxOf(node);
     const x = this.x + (box.x + box.width / 2) * this.scale;
     const y = this.y + (box.y + box.height / 2) * this.scale;
     const isVisible = x > 0 && y > 0 && x < this.canvas.clientWidth && y < this.canvas.clientHeight;
     if (toRead && this.scale < READABLE) this.scale = READABLE;
     else if (isVisible) return;
-    this.centre(box);
+    // A new panel may not have its size yet, so the view must go on adapting.
+    if (this.arrange && !toRead) this.open([box]);
+    else this.centre(box);
   }
 
   private fittingScale(): number {

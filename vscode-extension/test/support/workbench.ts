@@ -61,6 +61,13 @@ export class Workbench {
     await editor.waitFor({ state: "detached" });
   }
 
+  /** Answers the input box with this prompt. */
+  async answer(prompt: RegExp, text: string): Promise<void> {
+    await this.page.locator(".quick-input-message", { hasText: prompt }).waitFor();
+    await this.page.locator(".quick-input-box input").fill(text);
+    await this.page.keyboard.press("Enter");
+  }
+
   /** Answers the quick input that asks for a path. */
   async answerFileDialog(path: string): Promise<void> {
     const input = this.page.locator(".quick-input-box input");

@@ -11,12 +11,6 @@ import { ATTEMPT, type Workbench } from "../support/workbench";
 const findClang = () => program("clang-22");
 const FLAGS = ["--target=x86_64-linux-gnu", "-O2"];
 
-async function answer(ui: Workbench, prompt: RegExp, text: string): Promise<void> {
-  await ui.page.locator(".quick-input-message", { hasText: prompt }).waitFor();
-  await ui.page.locator(".quick-input-box input").fill(text);
-  await ui.page.keyboard.press("Enter");
-}
-
 const lens = (ui: Workbench, title: RegExp) =>
   ui.page.locator(".codelens-decoration a", { hasText: title });
 
@@ -26,7 +20,7 @@ suite("with a compiler", { skip: skip || missing(findClang, () => program("opt-2
   step("validating asks for flags, and a verdict opens its IR side by side", async (ui) => {
     await ui.open("kernel.c");
     await ui.run("LaneLens: Validate Vectorization");
-    await answer(ui, /No compile_commands\.json/, FLAGS.join(" "));
+    await ui.answer(/No compile_commands\.json/, FLAGS.join(" "));
     await lens(ui, /loop-vectorize/).waitFor();
     await lens(ui, /✓.slp-vectorizer/).click();
     const groups = ui.page.locator(".editor-group-container");
@@ -53,7 +47,7 @@ suite("with a compiler", { skip: skip || missing(findClang, () => program("opt-2
   step("a header that changes on disk clears the verdicts", async (ui) => {
     await ui.open("kernel.c");
     await ui.run("LaneLens: Validate Vectorization with Flags…");
-    await answer(ui, /clang's flags/, FLAGS.join(" "));
+    await ui.answer(/clang's flags/, FLAGS.join(" "));
     await lens(ui, /✓.slp-vectorizer/).waitFor();
     await eventually(async () => {
       writeFileSync(join(code().folder, "config.h"), `#define NOW ${Date.now()}\n`);
@@ -70,7 +64,7 @@ suite("with a compiler", { skip: skip || missing(findClang, () => program("opt-2
     writeScalarModule();
     await ui.open("module.ll");
     await ui.run("LaneLens: Run Pass…");
-    await answer(ui, /pipeline/, "slp-vectorizer");
+    await ui.answer(/pipeline/, "slp-vectorizer");
     await ui.page.locator('.monaco-editor[data-uri$="/module.slp-vectorizer.ll"]').waitFor();
     await lens(ui, /✓.equivalent/)
       .first()

@@ -2,10 +2,17 @@ import assert from "node:assert/strict";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { suite } from "node:test";
+import type { Frame } from "playwright-core";
 import { skip } from "../support/code-server";
 import { eventually } from "../support/machine";
 import { session } from "../support/session";
 import { ATTEMPT } from "../support/workbench";
+
+const wrapping = (report: Frame, selector: string) =>
+  report
+    .locator(selector)
+    .first()
+    .evaluate((each) => getComputedStyle(each).whiteSpace);
 
 suite("in VS Code", { skip }, () => {
   const { code, step } = session({ workspace: "test/workspace", extensions: "test/extensions" });
@@ -61,11 +68,7 @@ suite("in VS Code", { skip }, () => {
     await ui.replace("stored64.internal(i16 ‸17", 2, "16");
     await ui.run("LaneLens: Show O0 Tile Plan");
     const report = await ui.webview("body:has-text('ldtilecfg')");
-    const wrapping = await report
-      .locator("td")
-      .first()
-      .evaluate((cell) => getComputedStyle(cell).whiteSpace);
-    assert.equal(wrapping, "nowrap");
+    assert.equal(await wrapping(report, "pre code"), "pre");
   });
 
   step("a PHI chain is underlined, and its lens measures registers", async (ui) => {
@@ -73,7 +76,8 @@ suite("in VS Code", { skip }, () => {
     await ui.expectSquiggles("hint", "%chosen = phi");
     await eventually(async () => {
       await ui.editor.locator(".codelens-decoration a", { hasText: /registers/i }).click();
-      await ui.webview("table:has-text('VGPR')", 3 * ATTEMPT.timeout);
+      const report = await ui.webview("table:has-text('VGPR')", 3 * ATTEMPT.timeout);
+      assert.equal(await wrapping(report, "td"), "nowrap");
     });
   });
 
@@ -155,6 +159,6 @@ suite("in VS Code", { skip }, () => {
     writeFileSync(scalar, readFileSync(scalar, "utf8").replace("%a, 20", "%b, 20"));
     await ui.editor.locator(".codelens-decoration a", { hasText: /✓\sequivalent/ }).waitFor();
     await lens.click();
-    await ui.editor.locator(".codelens-decoration a").waitFor({ state: "detached" });
+    await ui.editor.locator(".codelens-decoration a").first().waitFor({ state: "detached" });
   });
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { suite } from "node:test";
-import type { Frame } from "playwright-core";
+import type { Frame, Locator } from "playwright-core";
 import { skip } from "../support/code-server";
 import { eventually, ROOT } from "../support/machine";
 import { session } from "../support/session";
@@ -13,6 +13,11 @@ suite("the graph panel in VS Code", { skip }, () => {
   const node = (panel: Frame, text: string) => panel.locator("g.node", { hasText: text });
   const view = (panel: Frame) => panel.locator("#layer").getAttribute("transform");
   const zoom = async (panel: Frame) => /scale\((.*)\)/.exec((await view(panel)) ?? "")?.[1];
+  const isInSight = (element: Locator) =>
+    element.evaluate((each) => {
+      const { left, right, top, bottom } = each.getBoundingClientRect();
+      return left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
+    });
 
   step("the panel draws, and it and the cursor follow each other", async (ui) => {
     const panel = await ui.showGraph("graph.ll", "%sum =", "lanes");
@@ -49,6 +54,18 @@ suite("the graph panel in VS Code", { skip }, () => {
     await ui.page.keyboard.insertText("b");
     await node(panel, "= sub").waitFor();
     await panel.locator("#stale").waitFor({ state: "hidden" });
+  });
+
+  step("a picture that followed the cursor in a small panel fits a large one", async (ui) => {
+    const panel = await ui.showGraph("graph.ll", "%sum =", "lanes");
+    const size = ui.page.viewportSize();
+    assert.ok(size);
+    await ui.page.setViewportSize({ ...size, height: 300 });
+    await eventually(async () => assert.ok(!(await isInSight(node(panel, "%product =")))));
+    await ui.goTo("%product =");
+    await eventually(async () => assert.ok(await isInSight(node(panel, "%product ="))));
+    await ui.page.setViewportSize(size);
+    await eventually(async () => assert.ok(await isInSight(panel.locator("#layer"))));
   });
 
   step("a click lights a lane's path, and a double click shows its slice", async (ui) => {
@@ -190,17 +207,9 @@ suite("the graph panel in VS Code", { skip }, () => {
 
   step("compare opens readably on the fault, and follows the cursor to the twin", async (ui) => {
     copyFileSync(join(ROOT, "examples", "hadd.ll"), join(code().folder, "hadd.ll"));
-    await ui.run("File: Refresh Explorer");
     const panel = await ui.showGraph("hadd.ll", "%in.1 =", "compare");
     assert.ok(Number(await zoom(panel)) >= 0.9);
-    const isInSight = await panel
-      .locator("g.node.fault")
-      .last()
-      .evaluate((fault) => {
-        const { left, right, top, bottom } = fault.getBoundingClientRect();
-        return left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
-      });
-    assert.ok(isInSight);
+    assert.ok(await isInSight(panel.locator("g.node.fault").last()));
     await ui.goTo("%in.1 =");
     await ui.page.keyboard.press("Control+End");
     await ui.goTo("%sums =");
