@@ -54,6 +54,10 @@ class Claims:
                 for each in self._nodes(*ACCESSES)
                 for target in self._objects.of(each.args[0])
             )
+        if name == "norecurse":
+            calls = (each.instruction for each in self._nodes(Kind.CALL))
+            models = (call_model(self._callee.fn, e) for e in calls if isinstance(e, Call))
+            return all(each.has("norecurse") or each.has("nocallback") for each in models)
         has_loops = bool(self._callee.fn.function.cycles.top_level)
         return name in _OF_CALLS or (name in _OF_LOOPS and not has_loops)
 

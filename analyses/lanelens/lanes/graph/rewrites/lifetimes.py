@@ -42,6 +42,8 @@ def _are_idle(graph: LaneGraph, objects: Objects, alloca: Node, markers: list[Ca
         if isinstance(each.type, PointerType)
         and may_share_object(objects.of(each), own, objects.escaped)
     }.difference(markers)
+    if any(isinstance(e, Call) and (e.callee_name or "").startswith(NAME) for e in users):
+        return False
     cfg = function.cfg
     for end in (each for each in markers if each is not starts[0]):
         later = depth_first(cfg.successors[end.block], cfg.successors.__getitem__)
