@@ -148,3 +148,27 @@ def test_compare_shows_the_round_at_fault():
     loud = {drawing.focus[each] for each in re.findall(r'id="(\w+)", class="fault"', drawing.dot)}
     assert "%y.high[1]" in loud
     assert html.unescape(render(drawing.dot)).count("store out[i + 5]") == 2
+
+
+@cache
+def narrowing(routine):
+    flags = "-O2 --target=x86_64 -mavx2 -ffreestanding -fno-vectorize -fno-unroll-loops -fno-discard-value-names"
+    text = run("clang", *flags.split(), "-S", "-emit-llvm", "-o-", EXAMPLES / "narrow.c").stdout
+    return f"; lanelens: assume values-only\n; lanelens: compare @narrow_C @{routine}\n{text}"
+
+
+def test_a_counter_that_trails_another_gives_the_rounds():
+    text = hover(narrowing("narrow_AVX2"), "narrow_AVX2", r"%\d+ = load <16", 1)
+    assert re.search(r"in\[i \+ (16 \+ k|k\+16)\]", text), text
+
+
+@pytest.mark.parametrize(
+    ("routine", "verdict", "rounds"),
+    [("narrow_AVX2", "equivalent", ["", " + 31"]), ("narrow_hasty", "mismatch", ["", " + 8", " + 16", " + 31"])],
+)  # fmt: skip
+def test_hand_written_loops_are_drawn_by_rounds(routine, verdict, rounds):
+    svg = html.unescape(render(Snapshot(narrowing(routine)).graph(routine, "compare").dot))
+    assert f"{verdict}: " in svg
+    assert sorted(re.findall(r"store out\[i(.*?)\]", svg)) == sorted(rounds * 2)
+    assert svg.count("_mm256_packus_epi16") == len(rounds)
+    assert "may alias" not in svg

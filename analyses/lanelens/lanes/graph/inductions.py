@@ -59,7 +59,7 @@ class Sums:
         return total
 
     def inductions(self, cycle: Cycle) -> dict[Node, Induction]:
-        found = {}
+        found, others = {}, {}
         for phi in self._graph.blocks[cycle.header]:
             if phi.op is Kind.PHI and (ends := ends_of(self._graph, cycle, phi)):
                 terms, step = self.of(ends[1]).plus(Sum({phi: 1}), -1)
@@ -67,6 +67,12 @@ class Sums:
                     step += sum(length.detail * scale for length, scale in terms.items())
                     if step:
                         found[phi] = Induction(ends[0], step)
+                else:
+                    others[phi] = ends
+        for phi, (start, last) in others.items():  # `i` may trail a PHI for `i + 4`.
+            leader = found.get(last)
+            if leader and self.of(leader.start).plus(self.of(start), -1) == Sum({}, leader.step):
+                found[phi] = Induction(start, leader.step)
         return found
 
     def _computed(self, node: Node) -> Sum | None:

@@ -178,6 +178,18 @@ def constant_of(node: Node, depth: int = 4) -> int | None:
     return (value >> (node.detail or 0)) % (1 << node.type.bits)
 
 
+def unpacked(node: Node) -> Node:
+    """The lane that a slice takes back out of a `CONCAT`, as in `__m128i`. Poison may differ."""
+    while node.op is Kind.SLICE and node.args[0].op is Kind.CONCAT:
+        parts, of = node.args[0].args, node.type
+        if not isinstance(of, IntType | FloatType) or node.detail % of.bits:
+            break
+        if any(each.type != of for each in parts):
+            break
+        node = parts[node.detail // of.bits]
+    return node
+
+
 class Address(NamedTuple):
     """`base`, plus each index (sign-extended) times its scale, plus `offset` bytes."""
 

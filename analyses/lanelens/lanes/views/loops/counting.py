@@ -7,7 +7,7 @@ from lanelens.ir.types import PointerType
 from lanelens.lanes.graph import Address, Formulas, Kind, Node
 from lanelens.lanes.graph.formula import SumText, summed
 from lanelens.lanes.graph.inductions import Sum
-from lanelens.lanes.graph.nodes import ACCESSES
+from lanelens.lanes.graph.nodes import ACCESSES, unpacked
 from lanelens.lanes.views.loops.rounds import Loop
 from lanelens.lanes.views.origins import stand_in
 
@@ -56,6 +56,7 @@ class Counting:
         return summed([self.letter], number)
 
     def through(self, node: Node) -> Node:
+        node = unpacked(node)
         # A lane that is masked off is poison, and nothing that matters may read it.
         while node.op is Kind.SELECT and node.args[2].op is Kind.POISON and self.loop.holds(node):
             node = node.args[1]

@@ -9,7 +9,7 @@ from lanelens.ir.instructions import Instruction
 from lanelens.ir.types import IntType, VectorType
 from lanelens.lanes.graph import Kind, LaneGraph, Node
 from lanelens.lanes.graph.inductions import ZERO, Induction, Sum, Sums, ends_of
-from lanelens.lanes.graph.nodes import ACCESSES, NO_FLAGS, WHOLE
+from lanelens.lanes.graph.nodes import ACCESSES, NO_FLAGS, WHOLE, unpacked
 from lanelens.lanes.views.wires import has_vectors
 
 _MIXING = (Kind.REDUCE, Kind.ARBITRARY, *WHOLE)
@@ -34,7 +34,8 @@ class Loop:
         self.inductions = sums.inductions(cycle)
         self._vectors = [e for b in cycle.own_blocks for e in b.instructions if has_vectors(e)]
         self.rounds = rounds or self._rounds()
-        counters = (phi for phi, step in self._scalar_steps() if step == self.rounds)
+        ahead = {self.next_of(phi) for phi in self.inductions}
+        counters = (p for p, step in self._scalar_steps() if step == self.rounds and p not in ahead)
         self.counter = None if from_zero else next(counters, None)
         """The integer that is the number of a pass's first round."""
         self.first = Node(-1, Kind.EXPRESSION, IntType(64), (), "i", None, None, NO_FLAGS)
@@ -97,6 +98,8 @@ class Loop:
     def _rounds(self) -> int:
         """The counter's step. Code that counts bytes or whole vectors goes by its accesses."""
         elements = []
+        packed = Counter(each.args[0] for each in self.nodes if each.op is Kind.SLICE)
+        packed.update({e: len(e.args) for e in self.nodes if e.op is Kind.CONCAT})
         for instruction in self._vectors:
             lanes = [each for each in self.graph.made[instruction] if each.op in ACCESSES]
             if lanes[1:] and lanes[0].address:
@@ -104,7 +107,10 @@ class Loop:
                 step = sum(
                     self.inductions[e].step * terms[e] for e in terms if e in self.inductions
                 )
-                elements += [abs(step) // lanes[0].detail.size] if step else []
+                value = lanes[0].args[1] if lanes[0].op is Kind.STORE else lanes[0]
+                size = lanes[0].detail.size
+                share = packed[value] if 0 < packed[value] <= size else 1  # As in `__m128i`.
+                elements += [abs(step) * share // size] if step else []
         steps = [abs(step) for _, step in self._scalar_steps() if abs(step) > 1]
         return max(1, min([*steps, *elements], default=1)) if self._vectors else 1
 
@@ -182,7 +188,7 @@ class Loop:
     def _round_of(self) -> dict[Node, int]:
         found, vectors = dict(self._placed[0]), set(self._vectors)
         for node in self.nodes:
-            args = node.args
+            args = node.args if (part := unpacked(node)) is node else (part,)
             if node.op is Kind.RESULT and node.instruction:  # A vector function works by lane.
                 columns = map(self.graph.lanes, node.instruction.operands)
                 count = len(self.graph.lanes(node.instruction))

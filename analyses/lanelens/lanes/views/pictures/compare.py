@@ -65,7 +65,8 @@ def _draw(owner: FunctionFacts, verdict: Verdict, request: GraphRequest) -> Grap
     src, tgt = verdict.graphs or (lane_graph(pair.src), lane_graph(pair.tgt))
     picture.title += f" (vscale = {tgt.vscale})" if tgt.vscale else ""
     loops = [] if request.focus else loops_of(verdict, src, tgt)
-    sides = [Pass(picture, verdict, *each).draw() for each in loops]
+    passes = [Pass(picture, verdict, *each) for each in loops]
+    sides = [each.draw() for each in passes if each.is_in_rounds]
     for src_boxes, tgt_boxes in sides or [_whole(picture, verdict, (src, tgt), request)]:
         for box in src_boxes:
             box.focus = box.focus and _SCALAR_SIDE + box.focus

@@ -12,7 +12,7 @@ from lanelens.ir.cycles import Cycle
 from lanelens.lanes.graph import Kind, LaneGraph, Node
 from lanelens.lanes.graph.build import GraphFacts
 from lanelens.lanes.graph.inductions import Sums
-from lanelens.lanes.graph.nodes import WHOLE
+from lanelens.lanes.graph.nodes import WHOLE, unpacked
 from lanelens.lanes.verdict import EQUIVALENT, Verdict
 from lanelens.lanes.views.loops.counting import Counting
 from lanelens.lanes.views.loops.rounds import Loop
@@ -22,6 +22,7 @@ from lanelens.lanes.views.pictures.scalarized import INLINE, Scalarized
 _MAX_LOOPS = 4
 _LARGE_ROUND = 40
 _MAX_STRUTS = 8
+_MAX_UNPLACED = 64
 _SHOWN_IN_FULL = 4
 
 Boxes = list[drawn.Node]
@@ -81,6 +82,11 @@ class Pass:
         self._rows: dict[Cluster | drawn.Node | None, int] = {}
         """The first round of each cluster, and of each box that stands for a gap."""
 
+    @property
+    def is_in_rounds(self) -> bool:
+        """Otherwise all its lanes would stand in one row."""
+        return sum(each is None for each in self._rounds.values()) <= _MAX_UNPLACED
+
     def draw(self) -> tuple[Boxes, Boxes]:
         sides = self._scalar_side(), self._vector_side()
         for boxes in sides:
@@ -122,7 +128,7 @@ class Pass:
 
     def _reach(self, node: Node, number: int) -> Iterator[int | None]:
         """How many rounds back each operand was made."""
-        for each in node.args:
+        for each in map(unpacked, node.args):
             made = self._rounds.get(each)
             yield None if made is None else number - made
 
@@ -213,7 +219,7 @@ def _work(counting: Counting, wanted: Iterable[Node]) -> list[Node]:
         is_counting = counting.through(node).op is Kind.EXPRESSION
         if node not in found and loop.holds(node) and not is_counting:
             found.add(node)
-            pending += node.parents
+            pending += map(unpacked, node.parents)
     return [each for each in loop.nodes if each in found]
 
 
@@ -233,6 +239,6 @@ def _rounds(loop: Loop, nodes: list[Node]) -> dict[Node, int | None]:
                 any(rounds.get(each) is not None for each in node.args) and node.op is not Kind.PHI
             )
             rounds[node] = None if is_mixed else min(found, key=str)
-        for each in node.parents:
+        for each in map(unpacked, node.parents):
             users.setdefault(each, set()).add(rounds[node])
     return rounds

@@ -11,7 +11,7 @@ from lanelens.ir.values import Value
 from lanelens.lanes.graph import Formulas, Kind, MemoryEdge, Node, memory_edges
 from lanelens.lanes.graph.alias import Objects
 from lanelens.lanes.graph.formula import name_of
-from lanelens.lanes.graph.nodes import WHOLE
+from lanelens.lanes.graph.nodes import WHOLE, unpacked
 from lanelens.lanes.views import scalable
 from lanelens.lanes.views.pictures import labels
 from lanelens.lanes.views.pictures.focus import focus_of, focused, slice_of
@@ -98,7 +98,8 @@ class Scalarized:
         picture.truncated |= len(nodes) > limit or self._wires.graph.is_truncated
         bold, formulas = set(roots), Formulas(0, through)
         shown = {n: picture.add(self._node(n, formulas, is_root=n in bold)) for n in nodes[:limit]}
-        for tail, head in self._data:
+        for parent, head in self._data:
+            tail = parent if parent in shown else unpacked(parent)
             if tail in shown and head in shown:
                 is_back = labels.is_back_edge(_value_of(tail), head.instruction, self._blocks.order)
                 picture.edges.append(Edge(shown[tail], shown[head], ranks=not is_back))
