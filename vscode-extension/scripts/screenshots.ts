@@ -108,7 +108,7 @@ async function shoot(theme: string, colorTheme: string, names: string[]): Promis
       await ui.page.setViewportSize(size);
       await ui.reset();
       await arrange(ui);
-      await ui.expectStatus(/LLVM/);
+      if (await ui.status.isVisible()) await ui.expectStatus(/LLVM/);
       const path = join(ROOT, "docs", "images", `vscode-${name}-${theme}.png`);
       await ui.page.screenshot({ path, animations: "disabled" });
       console.log(path);

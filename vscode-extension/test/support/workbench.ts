@@ -120,6 +120,11 @@ export class Workbench {
     return Number(/Ln (\d+)/.exec(label)?.[1]);
   }
 
+  /** Other steps begin with Escape, which in the panel would undo a pick or a slice. */
+  focusEditor(): Promise<void> {
+    return this.editor.click({ position: IN_THE_GUTTER, ...ATTEMPT });
+  }
+
   /** Puts the cursor at the ‸ in a piece of the text, or at the piece's start. */
   async goTo(marked: string): Promise<void> {
     const piece = marked.replace("‸", "");
@@ -127,7 +132,7 @@ export class Workbench {
     const column = text.indexOf(piece) + Math.max(0, marked.indexOf("‸")) + 1;
     await eventually(async () => {
       await this.page.keyboard.press("Escape");
-      await this.editor.click({ position: IN_THE_GUTTER, ...ATTEMPT });
+      await this.focusEditor();
       await this.page.keyboard.press("Control+g");
       await this.page.locator(".quick-input-box input").fill(`:${number}:${column}`, ATTEMPT);
       await this.page.locator(".quick-input-list").getByText(`line ${number}`).waitFor(ATTEMPT);

@@ -187,8 +187,9 @@ suite("the graph panel in VS Code", { skip }, () => {
     await eventually(async () =>
       assert.match(await panel.locator("g.node.cursor").innerHTML(), /store/),
     );
+    await ui.focusEditor();
     await ui.replace("%x = add i32 %b, ‸10", 2, "%b\n  %unused = add i32 1, 1");
-    await panel.locator("#title", { hasText: "#7" }).or(node(panel, "%b, %b")).first().waitFor();
+    await node(panel, "%b, %b").waitFor();
     assert.equal(await panel.locator("#focus").innerText(), "store i32 %x, ptr %out");
     assert.equal(await node(panel, "store").count(), 1);
   });
@@ -196,6 +197,7 @@ suite("the graph panel in VS Code", { skip }, () => {
   step("a clicked node and the cursor's look different", async (ui) => {
     const panel = await ui.showGraph("graph.ll", "%sum =", "lanes");
     await node(panel, "%product =").getByText("%product =").click();
+    await ui.focusEditor();
     await ui.goTo("%sum =");
     const outline = (mark: string, piece: string) =>
       panel
