@@ -63,6 +63,9 @@ CASES = {
     "aligned copy": ("", COPY, "call void @llvm.memmove.p0.p0.i64(ptr align «1|2» %p, ptr %q, i64 16, i1 false); ret i32 0"),
     "used after its life": ("", "ret i32 %a", f"%t = alloca i32; {START}; «{SPILL}; {END}|{END}; {SPILL}»; ret i32 %r"),
     "used before its life": ("", "ret i32 %a", f"%t = alloca i32; «{START}; {SPILL}|{SPILL}; {START}»; {END}; ret i32 %r"),
+    "constant bitcast": ("", "ret i32 xor (i32 bitcast (<2 x i16> <i16 1, i16 2> to i32), i32 4)", "ret i32 «131077|65542»"),
+    "big-endian constant": ('target datalayout = "«E|e»"', "ret i32 bitcast (<2 x i16> <i16 1, i16 2> to i32)", "ret i32 65538"),
+    "constant shuffle": ("", "ret i32 extractelement (<2 x i32> shufflevector (<2 x i32> <i32 1, i32 2>, <2 x i32> poison, <2 x i32> <i32 1, i32 0>), i32 0)", "ret i32 «2|1»"),
     "prefetch": ("", "ret i32 %a", "call void @llvm.prefetch.p0(ptr %p, i32 0, i32 3, i32 1); ret i32 «%a|0»"),
     "vp length": (
         "",

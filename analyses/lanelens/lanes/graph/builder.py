@@ -41,8 +41,10 @@ from lanelens.lanes.graph.nodes import (
     Op,
     Route,
     Step,
+    constant_of,
 )
 from lanelens.semantics.calls import PURE
+from lanelens.semantics.folding import fold, of_opcode
 from lanelens.semantics.operations import Operation, signed
 from lanelens.semantics.promises import Promise
 
@@ -432,4 +434,32 @@ class Builder:
         is_address = len(operands) == 1 and isinstance(operands[0].type, PointerType)
         if value.opcode == "ptrtoint" and is_address and isinstance(value.type, IntType):
             return (self.add(Kind.PTRTOINT, value.type, self.split(operands[0])),)
+        return self._folded(value, [self.split(each) for each in operands])
+
+    def _folded(self, value: ConstantExpr, columns: list[Lanes]) -> Lanes:
+        """An expression that moves lanes, or computes on numbers."""
+        of, kind = value.type.scalar, of_opcode(value.opcode)
+        numbers: list[int | None] = [None]
+        match value.opcode, columns:
+            case "extractelement", [lanes, [index]]:
+                return _picked(lanes, [index])
+            case "shufflevector", [left, right, mask]:
+                return _picked(left + right, mask)
+            case "bitcast", [lanes] if all(each.op is Kind.CONSTANT for each in lanes):
+                sizes = len(self.graph.nodes), len(self.made)
+                try:
+                    numbers = [constant_of(each) for each in self.regroup(lanes, value.type)]
+                finally:  # The slices have served their purpose.
+                    del self.graph.nodes[sizes[0] :], self.made[sizes[1] :]
+            case "add" | "sub" | "xor", [[a], [b]] if a.op is b.op is Kind.CONSTANT and kind:
+                require(isinstance(of, IntType) and a.type == b.type == of)
+                numbers = [fold(kind.at(of), value.flags, a.detail, b.detail)]
+        if None in numbers:
+            raise UnmodelledError
+        return tuple(self.constant(of, each or 0) for each in numbers)
+
+
+def _picked(lanes: Lanes, indices: Sequence[Node]) -> Lanes:
+    if not all(each.op is Kind.CONSTANT and each.detail < len(lanes) for each in indices):
         raise UnmodelledError
+    return tuple(lanes[each.detail] for each in indices)
