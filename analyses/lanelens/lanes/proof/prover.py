@@ -1,7 +1,7 @@
 """Tries the strategies that could matter for a pair, the cheapest first."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from lanelens.core.settings import Grant
@@ -11,6 +11,7 @@ from lanelens.lanes.options import Budget, Options
 from lanelens.lanes.proof.align import headers, hints
 from lanelens.lanes.proof.align.attempt import Attempt, Lessons, RestartError
 from lanelens.lanes.proof.align.cases import ImpatienceError
+from lanelens.lanes.proof.align.crossing import OTHER_WAY
 from lanelens.lanes.proof.align.cuts import Cuts
 from lanelens.lanes.proof.align.walk import walk
 from lanelens.lanes.proof.decide import decider
@@ -32,7 +33,8 @@ from lanelens.worker.client import Failure
 from lanelens.worker.jobs import Job
 
 _MAX_RESTARTS = 24
-_MAX_SOLVED = 3
+_MAX_SOLVED = 2
+_FEW_LOOPS = 2
 _MAX_QUERIES = 64
 
 
@@ -57,19 +59,22 @@ class Prover:
             self._best = plain._replace(reassociates=True)
         is_vectorized_loop = plain.counts and self._tgt.headers
         order = (self._best, plain) if is_vectorized_loop else (plain, self._best)
-        return self._try(iter(dict.fromkeys(order))) or self._outcome(self._closest()[0])
+        return self._try(dict.fromkeys(order)) or self._outcome(self._closest()[0])
 
     def thorough(self) -> Outcome:
         if self._added:
             return self._outcome(self._attempts[0])
-        if proof := self._try(self._strategies()):
-            return proof
-        outcomes = []
-        for attempt in self._closest()[:_MAX_SOLVED]:
-            outcomes.append(self._outcome(attempt) if attempt.gap else self._solved(attempt))
-            if outcomes[-1].gap is None:
-                return outcomes[-1]
-        return replace(outcomes[0], suggestions=[s for each in outcomes for s in each.suggestions])
+        outcomes: dict[Attempt, Outcome] = {}
+        for strategies in ([self._patient] if self._patient else [], self._strategies()):
+            if proof := self._try(strategies):
+                return proof
+            for attempt in self._closest()[: _MAX_SOLVED if outcomes else 1]:
+                if attempt not in outcomes:
+                    outcomes[attempt] = self._solved(attempt)
+                if outcomes[attempt].gap is None:
+                    return outcomes[attempt]
+        suggestions = [given for each in outcomes.values() for given in each.suggestions]
+        return replace(outcomes[self._closest()[0]], suggestions=suggestions)
 
     def _unit(self) -> int:
         """The size of a cell, if the two sides access memory in pieces of different sizes."""
@@ -87,28 +92,31 @@ class Prover:
         )
 
     def _strategies(self) -> Iterator[Strategy]:
+        """In a function with loops an attempt costs much, so only those that fit the failure."""
         src, tgt, best = self._src, self._tgt, self._best
-        kinds = {each.op for each in src.graph.nodes}
-        if self._patient:
-            yield self._patient
-        if src.loops and tgt.loops:
-            yield best._replace(counts=not best.counts)
-        if self._cuts.joins:
-            yield best._replace(cuts_joins=not best.cuts_joins)
+        kinds, closest = {each.op for each in src.graph.nodes}, self._closest()[0]
+        is_cheap = not best.counts or not src.headers
+        is_misaligned = closest.gap is not None or closest.open[0].claim == OTHER_WAY
         if not best.unit and (unit := self._unit()):
             yield best._replace(unit=unit)
+        if src.loops and tgt.loops and (is_cheap or is_misaligned):
+            yield best._replace(counts=not best.counts)
+        if self._cuts.joins and (is_cheap or is_misaligned):
+            yield best._replace(cuts_joins=not best.cuts_joins)
         if Kind.FREEZE in kinds or any(flags.relaxed for _, flags in src.fast_math):
             yield best._replace(is_exact=True, reassociates=False)
-        if Kind.PHI in kinds:
+        if Kind.PHI in kinds and is_cheap:
             yield best._replace(guesses=True)
-        if any(each.op is Kind.GETELEMENTPTR and len(each.args) > 1 for each in src.graph.nodes):
+        has_index = any(n.op is Kind.GETELEMENTPTR and len(n.args) > 1 for n in src.graph.nodes)
+        if has_index and (is_cheap or closest.gap):
             yield best._replace(widens=False)
-        if len(tgt.order) > 1 and not self._cuts.is_isomorphic:
+        is_branchy = len(tgt.order) > 1 and not self._cuts.is_isomorphic
+        if is_branchy and (is_cheap or (is_misaligned and len(tgt.headers) <= _FEW_LOOPS)):
             yield best._replace(splits=True, is_patient=True, cuts_joins=False)
         if Kind.UNDEF in kinds:
             yield best._replace(undef_as=0)
 
-    def _try(self, strategies: Iterator[Strategy]) -> Outcome | None:
+    def _try(self, strategies: Iterable[Strategy]) -> Outcome | None:
         for strategy in strategies:
             attempt = self._attempt(strategy)
             if self._added and not attempt.is_vacuous:
@@ -148,6 +156,8 @@ class Prover:
         )
 
     def _solved(self, attempt: Attempt) -> Outcome:
+        if attempt.gap:
+            return self._outcome(attempt)
         context, writer = attempt.context, Writer(attempt.terms)
         rest = (decider.remainder(context, each) for each in attempt.open[1:])
         queries: dict[Query, tuple[Obligation, list[Term]]] = {}

@@ -78,21 +78,23 @@ class Relations:
 
     def of(self, phi: Node, start: Lane) -> Iterator[Relation]:
         """The likeliest come first."""
+        groups: dict[object, list[Node]] = {}
+        by_type: dict[object, list[Node]] = {}
+        for each in self._carried:
+            groups.setdefault(each.instruction, []).append(each)
+            by_type.setdefault(each.type, []).append(each)
+        is_by_hand = self._src.region.context.compares_values_only
+        for lanes in by_type.values() if is_by_hand else ():
+            yield from self._folds(phi, start, tuple(lanes))
         results = [each for each in dict.fromkeys(self._results) if each.type == phi.type]
         summaries = [self._summary(each, self._through) for each in results[:_MAX_SUMMARIES]]
         yield from sorted(summaries, key=lambda each: min(node.number for node in each.phis))
-        groups: dict[object, list[Node]] = {}
-        for each in self._carried:
-            groups.setdefault(each.instruction, []).append(each)
         for lanes in groups.values():
             if lanes[-1].type == phi.type:
                 yield self._summary(lanes[-1], {})._replace(phis=frozenset(lanes[-1:]))
         for node in self._tgt.loop.nodes:  # With an explicit length, the last lane is not fixed.
             if node.op is Kind.EXTRACT and node.type == phi.type and node.args[-1] in self._carried:
                 yield self._summary(node, {})._replace(phis=frozenset(node.args[-1:]))
-        by_type: dict[object, list[Node]] = {}
-        for each in self._carried:
-            by_type.setdefault(each.type, []).append(each)
         sets = [*by_type.values(), *groups.values()]
         sets += [lanes[at::2] for lanes in sets if len(lanes) > 1 for at in (0, 1)]
         for members in dict.fromkeys(map(tuple, sets)):

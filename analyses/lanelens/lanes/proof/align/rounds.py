@@ -98,6 +98,8 @@ class Rounds:
             step = terms.of(Sub, term, probe)
         else:
             return None
+        if self.lengths and step.value == 0:
+            return None  # It is a lane that a length of one leaves alone.
         if step.bits > _MAX_BITS and self.loop.cycle.children:
             return None  # The counter of an outer loop may wrap.
         if (step.traits | self.entry[phi].term.traits) & NONDETERMINISTIC or step.traits & PROBE:

@@ -60,26 +60,32 @@ class Unrolling:
 
         `kept` gives the stores that are still in its loop.
         """
-        crossing, region, side = self._crossing, self._region, self._loop.side
-        writers = self._loop.writers
+        crossing, region = self._crossing, self._region
         for node, (family, _, stride, offset) in self._future.streams.items():
             aliasing = self._aliasings[node]
-            if stride or not writers:
-                continue
-            if node.op is Kind.STORE:
+            if node.op is Kind.STORE and not stride:
                 if not any((each.family, each.offset) == (family, offset) for each in kept()):
                     for run in (crossing.src, crossing.tgt):
                         names = run.accesses.scramble(node, family, offset, aliasing)
                     crossing.stale |= dict.fromkeys(names, self._terms.true)
-            elif aliasing.span and all(
-                not region.context.may_write(side, each, family.objects, frees=False)
-                or (
-                    each.op is Kind.STORE
-                    and region.overlaps.are_apart(aliasing, self._aliasings[each])
-                )
-                for each in writers
-            ):
+            elif node.op is Kind.LOAD and self._is_unwritten(node):
                 region.invariant[aliasing] = self._future.rounds.region.version
+
+    def _is_unwritten(self, load: Node) -> bool:
+        """Whether no earlier round has written what it reads, which then is not poison either."""
+        region, streams, own = self._region, self._future.streams, self._aliasings[load]
+        family, stride = streams[load].family, streams[load].stride
+        if not own.span or (stride and not region.context.compares_values_only):
+            return False
+        group = {node: each.offset for node, each in streams.items() if each.family is family}
+        size = max(at + node.detail.size for node, at in group.items()) - min(group.values())
+        moves_on = size <= abs(stride) and not own.span.wraps & ~region.facts.known
+        return all(
+            not region.context.may_write(self._loop.side, each, family.objects, frees=False)
+            or (each in group and moves_on)
+            or (each.op is Kind.STORE and region.overlaps.are_apart(own, self._aliasings[each]))
+            for each in self._loop.writers
+        )
 
     def run(self, carried: Lanes) -> Arrivals:
         """From these values of the PHIs that are no inductions, as far as the next cuts."""

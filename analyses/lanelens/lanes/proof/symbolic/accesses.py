@@ -143,11 +143,10 @@ class Accesses:
             twin = shown[min(turn, len(shown) - 1)]
             if node.lane is None and twin.aliasing.metadata != own:
                 twin = next((each for each in shown if each.aliasing.metadata == own), twin)
-            # Where its twin does not run, a lone load may stand for whatever it finds.
-            is_lone = not turn and len(shown) == 1 and key in region.shown
-            if twin.phase <= run.phase and (
-                is_lone or is_store or self._terms.implies(guard, twin.guard)
-            ):
+            # Where its twin does not run, a lone load may stand for whatever it finds, and a
+            # store to a place that `src` writes once is proved not to run either.
+            is_lone = len(shown) == 1 and key in region.shown and (is_store or not turn)
+            if twin.phase <= run.phase and (is_lone or self._terms.implies(guard, twin.guard)):
                 aliasing = twin.aliasing
         if own is not NO_METADATA and (shown or node.lane is None or is_store):
             run.claim_metadata(node, own, aliasing, place.family.objects, None if shown else place)

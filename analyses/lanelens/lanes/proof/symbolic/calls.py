@@ -3,9 +3,12 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
+from lanelens.ir.instructions import Call
+from lanelens.ir.types import PointerType
 from lanelens.lanes.graph.aa_metadata import NO_METADATA, AAMetadata
 from lanelens.lanes.graph.alias import ANY_OBJECT, ObjectKind, UnderlyingObjects
 from lanelens.lanes.graph.nodes import Node
+from lanelens.lanes.proof.symbolic.context import Span
 from lanelens.lanes.proof.symbolic.region import Offer
 from lanelens.lanes.proof.terms.operations import Named
 from lanelens.lanes.proof.terms.sets import NO_POISON, NO_UB, NO_WRITES, UB, Writes
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from lanelens.lanes.proof.symbolic.run import Run
 
 SCOPE_DECLARATION = "llvm.experimental.noalias.scope.decl"
+_MAX_SIZE_BITS = 64
 _NO_EFFECT_ON_ROUNDS = (SCOPE_DECLARATION, "llvm.sideeffect", "llvm.pseudoprobe")
 
 
@@ -66,12 +70,33 @@ def call(run: "Run", node: Node) -> Lane:
             run.memory.clobber(node, len(run.events))
         run.events.append(Event(node, name, operands, run.guard, visible, run.phase, metadata))
     claims = NO_UB
+    if intrinsic == "llvm.assume" and run.is_src and isinstance(instruction, Call):
+        claims = _assumed(run, instruction)
     for claim in node.claims:
         claims |= UB(terms.flag(claim, lane.term))
     run.risk(node, claims)
     if not effects.returns:
         run.next_phase()
     return lane
+
+
+def _assumed(run: "Run", call: Call) -> UB:
+    """The conditions that the bundles about a pointer are false."""
+    terms, graph, broken = run.terms, run.side.graph, NO_UB
+    for bundle in call.bundles:
+        nodes = [node for each in bundle.operands for node in graph.lanes(each)]
+        if len(nodes) != 2 or not isinstance(nodes[0].type, PointerType):
+            continue
+        pointer, number = (run.lanes[each].term for each in nodes)
+        if bundle.tag == "dereferenceable" and number.bits <= _MAX_SIZE_BITS:
+            epoch = run.memory.epoch(run.accesses.locate(pointer, nodes[0])[0])
+            span = Span(pointer, terms.exact(number), terms.fresh(1), epoch)
+            run.context.spans.setdefault(span.base, []).append(span)
+            broken |= UB(terms.when(span.atom))
+        elif bundle.tag == "align" and number.value and number.value.bit_count() == 1:
+            for power in range(1, number.value.bit_length()):
+                broken |= UB(terms.flag("align", 1 << power, pointer))
+    return broken
 
 
 def _pure(run: "Run", node: Node, about: Hashable, operands: list[Lane]) -> Lane:

@@ -79,7 +79,9 @@ class Loop:
 
     def excluded_by_users(self, phi: Node) -> int:
         """The floating-point classes for which every user of a PHI gives poison."""
-        found = 0 if phi in self.results or not isinstance(phi.type, FloatType) else NAN | INF
+        if not isinstance(phi.type, FloatType) or self.next_of(phi) not in self.dependents(phi):
+            return 0
+        found = 0 if phi in self.results else NAN | INF
         for user in self.nodes if found else ():
             if phi in user.args:
                 judge = user.args[0] if user.op is Kind.SELECT else user

@@ -322,9 +322,11 @@ class Values:
         return Lane(term, poison)
 
     def freeze(self, node: Node) -> Lane:
-        """`src` may pick what the term says. For `tgt` it is a guess, which a run then checks."""
+        """For `tgt` it is a guess, which a run then checks."""
         lane = self.lanes[node.args[0]]
-        return Lane(lane.term, NO_POISON) if self.is_src else lane
+        if self.is_src and (lane.poison or lane.term.traits & NONDETERMINISTIC):
+            return Lane(self.terms.fresh(lane.term.bits, DATA | PROBE), NO_POISON)
+        return lane
 
     def promised(self, node: Node, of: Type, lane: Lane, promise: Promise) -> Lane:
         terms, (term, poison) = self.terms, lane

@@ -49,6 +49,7 @@ LATTICES: tuple[type[Operation], ...] = (
 _SWAPPED = {"gt": "lt", "ge": "le"}
 _LOW_BITS_ONLY = frozenset([Add, Sub, Mul, And, Or, Xor, Select])
 _MAX_NARROWING_DEPTH = 32
+_MAX_NARROWED_SHIFT = 16
 _MAX_DISTRIBUTED = 16
 
 
@@ -207,6 +208,12 @@ def _truncation(terms: Algebra, op: Operation, args: Args) -> Term | None:
         return terms.slice(wide.args[0], wide.op.detail, bits)
     if wide.kind is PtrAdd and bits <= wide.args[1].bits:
         return terms.of(Add, *(terms.resized(each, bits) for each in wide.args))
+    if wide.kind in (LShr, AShr) and bits <= _MAX_NARROWED_SHIFT and wide.args[1].value:
+        value, needed = wide.args[0], wide.args[1].value + bits
+        is_wider = needed < wide.bits or (needed == wide.bits and wide.kind is AShr)
+        if is_wider and value.traits & (COUNTER | DATA) != COUNTER:
+            shift = terms.resized(value, needed), terms.constant(needed, needed - bits)
+            return terms.resized(terms.of(LShr, *shift), bits)
     if terms.depth > _MAX_NARROWING_DEPTH or wide.kind not in _LOW_BITS_ONLY:
         return None
     if wide.form and wide.form.family is Add and wide.form.leaves.bit_count() > _MAX_DISTRIBUTED:

@@ -44,6 +44,9 @@ def _select(terms: Algebra, op: Operation, args: Args) -> Term | None:
 
 
 def _nested(terms: Algebra, condition: Term, a: Term, b: Term) -> Term | None:
+    if a.kind is Select and b.kind is Select and {*a.args[1:]} == {*b.args[1:]}:
+        second = b.args[0] if a.args[1] is b.args[1] else terms.negation(b.args[0])
+        return terms.select(terms.select(condition, a.args[0], second), *a.args[1:])
     for picks, inner, other in ((condition, a, b), (terms.negation(condition), b, a)):
         if inner.kind is not Select:
             continue
