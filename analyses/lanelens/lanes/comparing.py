@@ -72,35 +72,37 @@ def mismatch(fn: FunctionFacts) -> Iterator[Problem]:
 def unproved(fn: FunctionFacts) -> Iterator[Problem]:
     """A vector function could be neither proved equivalent to its scalar twin nor refuted.
 
-    The finding sits on what stopped the proof, and says nothing against the code. The proof needs
-    both functions to branch alike and to make the same calls in the same order.
+    The finding sits on what stopped the proof, and says nothing against the code. Here the proof
+    does not know that the sine is odd.
 
     ```llvm
-    define i32 @src(i1 %c, i32 %x) {
-      br i1 %c, label %yes, label %no
-    yes:
-      ret i32 %x
-    no:
-      ret i32 0
+    define float @src(float %x) {
+      %r = call float @llvm.sin.f32(float %x)
+      ret float %r
     }
 
-    define i32 @tgt(i1 %c, i32 %x) {
-      %r = select i1 %c, i32 %x, i32 0
-      ret i32 %r
+    define float @tgt(float %x) {
+      %n = fneg float %x
+      %s = call float @llvm.sin.f32(float %n)
+      %r = fneg float %s
+      ret float %r
     }
     ```
 
-    Compare with the function as it was just before the vectorizer ran:
+    Compare with the function as it was just before the vectorizer ran, so that one step is proved
+    at a time:
 
     ```llvm
-    define i32 @src(i1 %c, i32 %x) {
-      %r = select i1 %c, i32 %x, i32 0
-      ret i32 %r
+    define float @src(float %x) {
+      %r = call float @llvm.sin.f32(float %x)
+      ret float %r
     }
 
-    define i32 @tgt(i1 %c, i32 %x) {
-      %r = select i1 %c, i32 %x, i32 0
-      ret i32 %r
+    define float @tgt(float %x) {
+      %v = insertelement <2 x float> poison, float %x, i32 0
+      %s = call <2 x float> @llvm.sin.v2f32(<2 x float> %v)
+      %r = extractelement <2 x float> %s, i32 0
+      ret float %r
     }
     ```
     """

@@ -72,7 +72,7 @@ def test_bounds_and_simpler_terms_hold(seed):
 def test_terms_that_are_called_equal_under_a_guard_are(seed):
     equal = 0
     for twins, grower, facts, premise in situations(seed):
-        context = SimpleNamespace(terms=twins.terms)
+        context = SimpleNamespace(terms=twins.terms, spend=int)
         for _ in range(16):
             (a, x), (b, y) = (grower.operand(2, 3) for _ in "ab")
             guard, holds = grower.operand(1, 2)

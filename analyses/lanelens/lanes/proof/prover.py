@@ -20,6 +20,7 @@ from lanelens.lanes.proof.results import Gap, Given, Outcome
 from lanelens.lanes.proof.smt.queries import Query, Writer, solve
 from lanelens.lanes.proof.symbolic.context import (
     Context,
+    FinalGapError,
     GapError,
     NeedsBytesError,
     Obligation,
@@ -45,6 +46,7 @@ class Prover:
         self._src, self._tgt = Side(src, None), Side(tgt, src)
         self._options, self._budget = options, budget
         self._cuts = Cuts(self._src, self._tgt)
+        self._is_over = False
         self._patient: Strategy | None = None
         self._attempts: list[Attempt] = []
         self._best = Strategy(counts=not self._cuts.is_isomorphic)
@@ -118,6 +120,8 @@ class Prover:
 
     def _try(self, strategies: Iterable[Strategy]) -> Outcome | None:
         for strategy in strategies:
+            if self._is_over or sum(each.context.load for each in self._attempts) > 1:
+                break
             attempt = self._attempt(strategy)
             if self._added and not attempt.is_vacuous:
                 attempt.gap = Gap(f"unlike its scalar twin it has {self._added}")
@@ -145,6 +149,7 @@ class Prover:
                 if isinstance(error, ImpatienceError):
                     self._patient = strategy._replace(is_patient=True)
                 attempt.gap = error.gap
+                self._is_over |= isinstance(error, FinalGapError)
             return attempt
         attempt.gap = Gap("no relation between the PHIs of its loops settles")
         return attempt
@@ -159,7 +164,10 @@ class Prover:
         if attempt.gap:
             return self._outcome(attempt)
         context, writer = attempt.context, Writer(attempt.terms)
-        rest = (decider.remainder(context, each) for each in attempt.open[1:])
+        try:
+            rest = [decider.remainder(context, each) for each in attempt.open[1:]]
+        except GapError as error:
+            return self._outcome(attempt, error.gap)
         queries: dict[Query, tuple[Obligation, list[Term]]] = {}
         for obligation in (attempt.open[0], *filter(None, rest)):
             written = writer.write(obligation)

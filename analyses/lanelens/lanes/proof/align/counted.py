@@ -18,7 +18,7 @@ from lanelens.lanes.proof.align.rounds import Rounds
 from lanelens.lanes.proof.align.scalar_loop import Unrolling, one_round
 from lanelens.lanes.proof.align.vector_loop import VectorLoop
 from lanelens.lanes.proof.results import LoopPair
-from lanelens.lanes.proof.symbolic.context import GapError, MetadataClaim, Obligation
+from lanelens.lanes.proof.symbolic.context import FinalGapError, GapError, MetadataClaim, Obligation
 from lanelens.lanes.proof.symbolic.region import Region
 from lanelens.lanes.proof.symbolic.side import Loop
 from lanelens.lanes.proof.symbolic.values import Overlay, Values
@@ -31,6 +31,7 @@ SCOPES_IN_NEST = "that the alias scopes of a vector loop speak of one run of tha
 
 _MAX_TRIES = 8
 _EFFORT_A_LOOP = 4000
+_DOOMED = "the scalar loop is undefined behaviour by its last round, whatever the input"
 _STEPS = "it may not step as an induction"
 _RESUMES = "it may not carry on the value of the scalar loop"
 _BOUNDED = "its counter may pass the last round"
@@ -77,6 +78,8 @@ def cross(attempt: Attempt, state: State) -> list[State]:
         )
         state = state._replace(facts=progress.future.facts)
     if state.facts.known & ALWAYS_UB:
+        if progress.future.starts:  # Compiled, it may well run, and "equivalent" would mislead.
+            raise FinalGapError(_DOOMED)
         return []
     vector = VectorLoop(Rounds(loops[1], outer.scratch(state.facts), tgt), *progress[:2])
     return Induction(attempt, state, src, progress, vector).prove()

@@ -20,7 +20,7 @@ from lanelens.lanes.proof.symbolic.region import Region
 from lanelens.lanes.proof.symbolic.run import Edges, Run
 from lanelens.lanes.proof.symbolic.values import Overlay
 from lanelens.lanes.proof.terms.operations import PROVENANCE_BITS, PtrAdd
-from lanelens.lanes.proof.terms.sets import NO_POISON, NO_UB, UB
+from lanelens.lanes.proof.terms.sets import ALWAYS_UB, NO_POISON, NO_UB, UB
 from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, PROBE, Lane, Term
 from lanelens.semantics.integers import Add, Sub, URem
 
@@ -82,6 +82,8 @@ class Future:
         self.facts = region.facts.given(
             first_round(self._loop.header, region.scratch(), rounds.outside)
         )
+        self.starts = not self.facts.known & ALWAYS_UB
+        """Its first round may be defined."""
         counter = rounds.counter()
         self.is_certain = self._must_run(counter)
         """It reaches the round `last`."""

@@ -17,6 +17,7 @@ from lanelens.semantics.integers import And, Select, Xor
 _MAX_DEPTH = 100
 _MAX_MISSES = 300
 _MAX_SPLITS = 160
+_WORK_A_SPLIT = 50
 _MAX_PARTNERS = 8
 _MAX_SEARCHED = 200
 _MAX_BITS = 160
@@ -70,6 +71,7 @@ class Equality:
             return True
         if condition:
             self._splits += 1
+            self._premises.context.spend(_WORK_A_SPLIT)
             cases = (
                 self._terms.both(guard, e) for e in (condition, self._terms.negation(condition))
             )

@@ -26,6 +26,7 @@ from lanelens.semantics.calls import Location
 RULE_MODULES = (rules, selects)
 """Importing these is what gives the algebra its rules."""
 _EFFORT, _EFFORT_A_NODE = 12_000, 12
+_WORK, _WORK_A_NODE = 150_000, 60
 _ARGUMENTS = (ObjectKind.ARGUMENT, ObjectKind.NOALIAS)
 
 
@@ -64,6 +65,10 @@ class GapError(Exception):
     def __init__(self, reason: str, tgt: Node | None = None, src: Node | None = None) -> None:
         super().__init__(reason)
         self.gap = Gap(reason, tgt, src)
+
+
+class FinalGapError(GapError):
+    """No other strategy is to be tried."""
 
 
 @dataclass(eq=False, slots=True)
@@ -201,6 +206,7 @@ class Context:
         self.facts = Facts(Mentions(self.terms, self.effort), NO_UB)
         self.has_defined_inputs = Grant.DEFINED_INPUTS in options.grants
         self.compares_values_only = Grant.VALUES_ONLY in options.grants
+        self._spent = 0
         self.assumptions: dict[str, None] = {}
         self.families: dict[tuple[Term, Counts], Family] = {}
         self.families_of: dict[Term, list[Family]] = {}
@@ -227,6 +233,19 @@ class Context:
     ) -> Aliasing:
         key = metadata, span, round_
         return self._aliasing.get(key) or self._aliasing.setdefault(key, Aliasing(*key))
+
+    def spend(self, nodes: int) -> None:
+        """Bounds the work of an attempt by the size of the pair."""
+        self.budget.spend(nodes)
+        self._spent += nodes
+        if self.load > 1:
+            raise FinalGapError("its proof takes more work than is allowed")
+
+    @property
+    def load(self) -> float:
+        """The share of that work which is done."""
+        size = len(self.src.graph.nodes) + len(self.tgt.graph.nodes)
+        return (self._spent + self.terms.count) / (_WORK + _WORK_A_NODE * size)
 
     def __contains__(self, target: object) -> bool:
         """Whether an object escapes."""

@@ -190,7 +190,7 @@ class Run(Values):
         self.guard = guard
         if guard is self.terms.false:
             return list(dict.fromkeys(successors))
-        self.context.budget.spend(len(body))
+        self.context.spend(len(body))
         for phi in side.phis[block]:
             if phi.flags:
                 lanes[phi] = self.flagged(phi, lanes[phi])

@@ -1,0 +1,210 @@
+"""For each rule of the loop proof: what LLVM makes of a C loop, and that with a fault in the part
+which the rule is about."""
+
+import re
+from functools import cache
+
+import pytest
+
+from support.programs import run
+from support.text import snapshot
+
+PLAIN = "-force-vector-width=4 -force-vector-interleave=1"
+TWICE = "-force-vector-width=4 -force-vector-interleave=2"
+EPILOGUE = "-force-vector-width=8 -force-vector-interleave=1 -epilogue-vectorization-force-VF=2"
+FOLDED = f"{PLAIN} -prefer-predicate-over-epilogue=predicate-dont-vectorize"
+TARGETS = {
+    "": "--target=x86_64-linux-gnu -mavx2",
+    "sve": "--target=aarch64-linux-gnu -march=armv8-a+sve -Xclang -mvscale-min=1 -Xclang -mvscale-max=2",
+    "rvv": "--target=riscv64-linux-gnu -march=rv64gcv -Xclang -mvscale-min=2 -Xclang -mvscale-max=4",
+    "fast": "--target=x86_64-linux-gnu -mavx2 -ffast-math",
+}
+EACH = "for (long i = 0; i < n; i++)"
+COPY = f"void f(int *a, int *b, long n) {{ {EACH} a[i] = b[i] ^ 5; }}"
+SUM = f"unsigned f(unsigned *a, long n) {{ unsigned s = 7; {EACH} s += a[i]; return s; }}"
+PREVIOUS = f"void f(int *restrict a, int *b, long n) {{ int p = 3; {EACH} {{ int t = b[i]; a[i] = t ^ p; p = t; }} }}"
+NEST = (
+    "void f(int *a, char *b, long m, long n, long s) { for (long j = 0; j < m; j++) "
+    + EACH
+    + " a[j * s + i] = b[i]; }"
+)
+
+RULES = {
+    "distance check": (COPY, "", TWICE, [(r"(diff.check = icmp ult i64 %\w+), 64", r"\1, 28")]),
+    "bounds check": (
+        f"void f(int *a, char *b, long n) {{ {EACH} a[i] = b[i]; }}",
+        "",
+        PLAIN,
+        [
+            (r"shl i64 %n, 2", "shl i64 %n, 1"),
+            (r"(found.conflict =) and i1 (%\w+), %\w+", r"\1 and i1 \2, false"),
+        ],
+    ),
+    "least trip count": (
+        COPY,
+        "",
+        PLAIN,
+        [(r"(min.iters.check = icmp ult i64 %\w+), 4", r"\1, 3")],
+    ),
+    "remainder": (COPY, "", PLAIN, [(r"cmp.n = icmp eq", "cmp.n = icmp uge")]),
+    "narrow counter": (
+        "void f(char *restrict a, unsigned char k, long n) { "
+        + EACH
+        + " a[(unsigned char)(i + k)] ^= 1; }",
+        "",
+        PLAIN,
+        [(r"icmp ugt (i64 %\w+), 255", r"icmp ugt \1, 256")],
+    ),
+    "wrap flags": (
+        "void f(int *restrict a, unsigned k, long n) { " + EACH + " a[i] = k++; }",
+        "",
+        PLAIN,
+        [(r"(vec.ind.next = add)", r"\1 nsw")],
+    ),
+    "epilogue": (SUM, "", EPILOGUE, [(r"(bc.merge.rdx = phi i32 \[) %\w+,", r"\1 7,")]),
+    "parts": (
+        SUM,
+        "",
+        TWICE,
+        [(r"bin.rdx = add", "bin.rdx = xor"), (r"<i32 7, i32 0", "<i32 7, i32 7")],
+    ),
+    "narrowed sum": (
+        f"int f(unsigned char *a, long n) {{ int s = 0; {EACH} s = (s & 255) + a[i]; return s & 255; }}",
+        "",
+        PLAIN,
+        [(r"vector.reduce.add", "vector.reduce.xor")],
+    ),
+    "ordered sum": (
+        f"float f(float *a, long n) {{ float s = 0; {EACH} s += a[i]; return s; }}",
+        "",
+        f"{TWICE} -force-ordered-reductions -hints-allow-reordering=false",
+        [(r"call float @llvm.vector.reduce.fadd", "call reassoc float @llvm.vector.reduce.fadd")],
+    ),
+    "fast maximum": (
+        f"float f(float *a, long n, float s) {{ {EACH} s = a[i] > s ? a[i] : s; return s; }}",
+        "fast",
+        PLAIN,
+        [(r"(call .* @llvm.vector.reduce).fmax", r"\1.fmin")],
+    ),
+    "any of": (
+        f"int f(int *a, long n, int s) {{ {EACH} s = a[i] == 9 ? 4 : s; return s; }}",
+        "",
+        TWICE,
+        [(r"bin.rdx = or", "bin.rdx = and")],
+    ),
+    "last index": (
+        f"long f(int *a, long n, long s) {{ {EACH} s = a[i] < 0 ? i : s; return s; }}",
+        "",
+        TWICE,
+        [(r"(call .* @llvm.vector.reduce).smax", r"\1.umax"), (r"-9223372036854775808", "0")],
+    ),
+    "recurrence": (
+        PREVIOUS,
+        "",
+        PLAIN,
+        [(r"(recur.extract = extractelement .*), i32 3", r"\1, i32 2")],
+    ),
+    "mask": (
+        f"void f(int *restrict a, int *b, long n) {{ {EACH} if (b[i] > 0) a[i] = 1; }}",
+        "",
+        PLAIN,
+        [
+            (r"icmp sgt <4", "icmp sge <4"),
+            (r"= getelementptr (i32, ptr %a, i64 %index)", r"= getelementptr inbounds \1"),
+        ],
+    ),
+    "gap": (
+        f"void f(int *restrict a, int *b, long n) {{ {EACH} a[i] = b[2 * i]; }}",
+        "",
+        PLAIN,
+        [(r"(select i1 %\w+, i64) 4, (i64 %n.mod.vf)", r"\1 0, \2")],
+    ),
+    "folded tail": (SUM, "", FOLDED, [(r"icmp ule <4", "icmp ult <4")]),
+    "lane mask": (
+        COPY,
+        "sve",
+        "-prefer-predicate-over-epilogue=predicate-dont-vectorize",
+        [(r"(active.lane.mask.entry = .*)\(i64 0,", r"\1(i64 1,")],
+    ),
+    "vector length": (
+        PREVIOUS,
+        "rvv",
+        "",
+        [
+            (r"(index.evl.next = add.* i64) %\w+,", r"\1 8,"),
+            (r"(vp.splice.*i32) %prev.evl", r"\1 8"),
+        ],
+    ),
+    "early exit": (
+        "extern char t[64]; long f(char c) { long i = 0; for (; i < 64; i++) if (t[i] == c) break; return i; }",
+        "",
+        PLAIN,
+        [
+            (r"(call i1 @llvm.vector.reduce).or", r"\1.and"),
+            (r"= freeze (<4 x i1> %\w+)", r"= xor \1, <i1 0, i1 0, i1 1, i1 0>"),
+        ],
+    ),
+    "hoisted load": (
+        f"void f(int *a, int *b, long n) {{ {EACH} a[i] += *b; }}",
+        "",
+        PLAIN,
+        [(r"(getelementptr i8, ptr %b, i64) 4", r"\1 0")],
+    ),
+    "sunk store": (
+        f"void f(int *a, int *b, long n) {{ int s = 0; {EACH} {{ s ^= b[i]; *a = s; }} }}",
+        "",
+        PLAIN,
+        [(r"store i32 %\w+, (ptr %a, align 4, !tbaa !\d+, !alias)", r"store i32 0, \1")],
+    ),
+    "checks hoisted out of a nest": (
+        NEST,
+        "",
+        PLAIN,
+        [
+            (r"(stride.check = icmp slt i64 %\w+), 0", r"\1, -8"),
+            (r"add i64 %m, -1", "add i64 %m, -2"),
+        ],
+    ),
+}
+
+
+@cache
+def vectorized(name):
+    """The module before the pass, and after it."""
+    program, target, flags, _ = RULES[name]
+    scalar = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-fno-builtin"]
+    scalar += ["-fno-discard-value-names", *TARGETS[target].split()]
+    before = run("clang", *scalar, "-S", "-emit-llvm", "-xc", "-o", "-", "-", stdin=program).stdout
+    before = re.sub(r", !llvm\.loop !\d+", "", before)
+    return before, run("opt", "-S", "-passes=loop-vectorize", *flags.split(), stdin=before).stdout
+
+
+def judged(before, after):
+    subject = snapshot(after, compare={"defined_inputs": True})
+    [row] = type(subject)(after, subject.settings, scalar=snapshot(before)).compare()
+    return row
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_what_llvm_makes_is_proved(name):
+    before, after = vectorized(name)
+    row = judged(before, after)
+    assert "vector.body" in after
+    assert row.verdict == "equivalent", row.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"), [(name, fault) for name, rule in RULES.items() for fault in rule[3]]
+)
+def test_a_fault_in_it_is_not(name, fault):
+    before, after = vectorized(name)
+    faulty = re.sub(*fault, after)
+    assert faulty != after, after
+    assert judged(before, faulty).verdict != "equivalent", faulty
+
+
+def test_names_do_not_matter():
+    stripped = (
+        run("opt", "-S", "-passes=strip", stdin=each).stdout for each in vectorized("epilogue")
+    )
+    assert judged(*stripped).verdict == "equivalent"
