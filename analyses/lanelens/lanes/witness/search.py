@@ -47,6 +47,7 @@ _MAX_DISTANT_STEPS = 3_000_000
 """Of one run to a trip count that `tgt` singles out."""
 _STEPS_TO_SHRINK = 100_000
 _FEW_ULPS = 4
+_FEW_RUNS = 8
 _TOO_LONG = "the scalar function takes too many steps"
 _OPEN = "it meets a value or an address that LLVM leaves open"
 _ALWAYS_UB = "the scalar function was undefined on the inputs that were tried"
@@ -128,10 +129,10 @@ class Search:
         """Also runs loops of constant length to their end, and tries the long trip counts."""
         if self._loops is None or self.unchecked:
             return self.find(steps)
-        if not self._loops.leads:
-            self._plans = iter(self._loops)
+        if not self._loops.leads or (not self.hints.counts and self.runs < _FEW_RUNS):
+            self._plans = iter(self._loops)  # The best plans were passed over as too long.
         start, runs = self.spent, self.runs
-        while self.spent - start < steps * (2 if 0 < self.runs - runs < 8 else 1):
+        while self.spent - start < steps * (2 if 0 < self.runs - runs < _FEW_RUNS else 1):
             if witness := self.trial(next(self._plans)):
                 return witness
         trials = (self.trial(e, most=_MAX_DISTANT_STEPS) for e in self._long_plans(self._loops))
