@@ -142,7 +142,7 @@ class Crossing:
                 returns.append(guard)
             elif block and twin and attempt.cuts.joins.get(block) is twin:
                 states.append((block, twin, guard))
-            elif self.stops_at_once or (block in src.side.headers and twin in tgt.side.headers):
+            elif self.stops_at_once or self._may_pair(block, twin):
                 assert block and twin
                 if (
                     (block, twin) == back
@@ -179,14 +179,19 @@ class Crossing:
             for b, t, g in states
         ]
 
+    def _may_pair(self, block: Block | None, twin: Block | None) -> bool:
+        """Two headers, unless that of `tgt` is the copy of another loop's and `src`'s has none."""
+        src, tgt, cuts = self.src.side, self.tgt.side, self.attempt.cuts
+        if block not in src.headers or twin not in tgt.headers:
+            return False
+        if block in cuts.twins or self.attempt.prefers_cases or block not in src.loops:
+            return True
+        return twin in tgt.loops and twin not in cuts.copies
+
     def _version_at(self, block: Block) -> Version:
-        """A path back to a loop's header has stayed in the loop."""
+        """A path between two blocks of a loop has stayed in the loop."""
         writers, side = list(self.src.memory.writers), self.src.side
-        if (
-            writers
-            and block in side.headers
-            and self.state.src in (inside := side.cycle_blocks(block))
-        ):
+        if writers and side.headers and (inside := side.loop_around(self.state.src, block)):
             writers = [e for e in writers if e.instruction and e.instruction.block in inside]
         return self.region.version.after(writers)
 

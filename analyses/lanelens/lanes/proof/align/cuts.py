@@ -21,6 +21,7 @@ class Cuts:
         self.is_isomorphic = twins is not None
         self.twins = twins or self._alike()
         """The block of `tgt` that seems to be the copy of each block of `src`."""
+        self.copies = set(self.twins.values())
         inner = {
             block
             for side in (() if self.is_isomorphic else (src, tgt))

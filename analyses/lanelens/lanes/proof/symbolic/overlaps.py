@@ -132,8 +132,8 @@ class Overlaps:
             if is_whole and (self._entry or a.base is not b.base):
                 distance = self._context.terms.of(Sub, *map(self._address, (a.origin, b.origin)))
                 distance = None if distance.traits & (DATA | NONDETERMINISTIC) else distance
-            # In a loop, a search costs much, and spans have told what bounds can tell.
-            is_searched = not self._entry or a.base is b.base
+            # A search costs much, and in a loop spans have told what bounds can tell.
+            is_searched = a.base is b.base if self._entry else self._context.strategy.splits
             found = Distances(self._facts, distance if is_searched else None, stride)
             if distance:
                 found.read_checks(distance)

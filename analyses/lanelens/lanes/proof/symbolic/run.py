@@ -159,7 +159,7 @@ class Run(Values):
                 lanes[node] = self._kept(node, node, lane) if node.promises else lane
                 made.add(node)
             if node.claims and node.op not in _JUDGE_CLAIMS:
-                about = tuple(lanes[each] for each in node.args), node.op
+                about = tuple(lanes[each].term for each in node.args), node.op
                 for claim in node.claims:
                     self.risk(node, UB(self.terms.flag(claim, about)))
 

@@ -197,6 +197,14 @@ class Side:
         cycles = self.graph.fn.function.cycles if self.headers else ()
         return {e.header: Loop(self, e) for e in cycles if e.is_reducible and not e.children}
 
+    def loop_around(self, a: Block, b: Block) -> Mapping[Block, object] | None:
+        """The blocks of the innermost cycle that has both."""
+        cycles = self.graph.fn.function.cycles
+        cycle = cycles.innermost(b)
+        while cycle and not cycles.contains(cycle, a):
+            cycle = cycle.parent
+        return self.cycle_blocks(cycle.header) if cycle else None
+
     def cycle_blocks(self, header: Block) -> Mapping[Block, object]:
         """Those of the loop that a header heads. All, if it heads none that is natural."""
         if header not in self._cycles:
