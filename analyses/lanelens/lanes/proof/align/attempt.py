@@ -97,6 +97,7 @@ class Attempt:
 
     def require(self, obligation: Obligation) -> None:
         if self.open:
+            self.context.spend(1)
             if not decider.is_plain(self.context, obligation):
                 self.open.append(obligation)
         elif left := decider.remainder(self.context, obligation):

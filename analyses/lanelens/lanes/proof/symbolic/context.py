@@ -26,7 +26,8 @@ from lanelens.semantics.calls import Location
 RULE_MODULES = (rules, selects)
 """Importing these is what gives the algebra its rules."""
 _EFFORT, _EFFORT_A_NODE = 12_000, 12
-_WORK, _WORK_A_NODE = 150_000, 60
+_SEARCHES_A_STEP = 8
+_WORK, _WORK_A_NODE = 120_000, 60
 _ARGUMENTS = (ObjectKind.ARGUMENT, ObjectKind.NOALIAS)
 
 
@@ -202,7 +203,7 @@ class Context:
         self.src, self.tgt, self.options = src, tgt, options
         self.budget, self.strategy = budget, strategy
         self.terms = Algebra()
-        self.effort = Effort(_EFFORT + _EFFORT_A_NODE * len(tgt.graph.nodes), budget.spend)
+        self.effort = Effort(_EFFORT + _EFFORT_A_NODE * len(tgt.graph.nodes), self._note)
         self.facts = Facts(Mentions(self.terms, self.effort), NO_UB)
         self.has_defined_inputs = Grant.DEFINED_INPUTS in options.grants
         self.compares_values_only = Grant.VALUES_ONLY in options.grants
@@ -234,10 +235,13 @@ class Context:
         key = metadata, span, round_
         return self._aliasing.get(key) or self._aliasing.setdefault(key, Aliasing(*key))
 
+    def _note(self, steps: int) -> None:
+        self.budget.spend(steps)
+        self._spent += steps
+
     def spend(self, nodes: int) -> None:
         """Bounds the work of an attempt by the size of the pair."""
-        self.budget.spend(nodes)
-        self._spent += nodes
+        self._note(nodes)
         if self.load > 1:
             raise FinalGapError("its proof takes more work than is allowed")
 
@@ -245,7 +249,8 @@ class Context:
     def load(self) -> float:
         """The share of that work which is done."""
         size = len(self.src.graph.nodes) + len(self.tgt.graph.nodes)
-        return (self._spent + self.terms.count) / (_WORK + _WORK_A_NODE * size)
+        work = self._spent + self.terms.count + self.terms.searched // _SEARCHES_A_STEP
+        return work / (_WORK + _WORK_A_NODE * size)
 
     def __contains__(self, target: object) -> bool:
         """Whether an object escapes."""

@@ -22,9 +22,12 @@ from lanelens.lanes.proof.symbolic.side import Side
 from lanelens.lanes.proof.symbolic.values import PURE, Values
 from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, ALWAYS_UB, NO_POISON, NO_UB, UB, Poison
 from lanelens.lanes.proof.terms.terms import DATA, NONDETERMINISTIC, Lane, Term
-from lanelens.semantics.integers import And
+from lanelens.semantics.integers import And, Select
 from lanelens.semantics.operations import Operation
 from lanelens.semantics.promises import PromiseKind
+
+_MANY_EDGES = 64
+"""Past this, the select for a PHI is left as it is written."""
 
 
 class Edge(NamedTuple):
@@ -307,7 +310,12 @@ class Run(Values):
 
     def chosen(self, picks: list[Term], lanes: list[Lane]) -> Lane:
         """The first lane whose pick holds, or else the last."""
-        found = lanes[-1]
+        found, terms = lanes[-1], self.terms
+        if len(lanes) > _MANY_EDGES and all(each.poison == found.poison for each in lanes):
+            term, select = found.term, Select.wide(found.term.bits)
+            for pick, lane in zip(picks[len(lanes) - 2 :: -1], lanes[-2::-1], strict=True):
+                term = term if lane.term is term else terms.plain(select, (pick, lane.term, term))
+            return Lane(term, found.poison)
         for at in reversed(range(len(lanes) - 1)):
             found = self.choice(picks[at], lanes[at], found)
         return found

@@ -21,6 +21,11 @@ _MAX_DEPTH = 40
 Args = tuple[Term, ...]
 
 
+def _key(form: Form, bits: int) -> Hashable:
+    """Powers of two have only 61 hashes between them, so the key says where the last leaf lies."""
+    return form, bits, form.counts[-1][1].bit_length() if form.counts else 0
+
+
 class Logic(Table):
     def __init__(self) -> None:
         super().__init__()
@@ -33,6 +38,8 @@ class Logic(Table):
         self._compound = 0
         """The leaves that are bounds, or negated conjunctions."""
         self._guards = NO_POISON
+        self.searched = 0
+        """How many guards have been looked through."""
         self._holders: dict[Term, list[Term]] = {}
         """The guards that have each condition inside."""
 
@@ -68,6 +75,9 @@ class Logic(Table):
     def shares_unstable_leaf(self, a: Form, b: Form) -> int:
         return self._unstable_leaves and a.leaves & b.leaves & self._unstable_leaves
 
+    def having(self, form: Form, bits: int) -> Term | None:
+        return self.table.get(_key(form, bits))
+
     def with_form(self, form: Form, op: Operation, args: Args) -> Term:
         """The term that has this form; `op` on `args` if it is the first."""
         counts = form.counts
@@ -77,9 +87,10 @@ class Logic(Table):
             count, leaves = counts[0]
             if count == 1 and not leaves & (leaves - 1):
                 return self.leaves[leaves.bit_length() - 1]
-        term = self.table.get((form, op.bits))
+        key = _key(form, op.bits)
+        term = self.table.get(key)
         if term is None:
-            term = self.new((form, op.bits), op, args)
+            term = self.new(key, op, args)
             term.form = form
             if term.traits & ~NONDETERMINISTIC:  # A leaf may have cancelled out.
                 term.traits = self.traits_of(form.leaves) | term.traits & NONDETERMINISTIC
@@ -180,7 +191,7 @@ class Logic(Table):
         return literal.kind is AtLeast
 
     def _joined(self, literals: int) -> Term:
-        found = self.table.get((Form(And, ((1, literals),)), 1))
+        found = self.having(Form(And, ((1, literals),)), 1)
         if found is None:
             found, so_far = self.true, 0
             for each in self.leaves_of(literals):
@@ -246,7 +257,7 @@ class Logic(Table):
 
     def guard(self, condition: Term, inner: Poison) -> Term:
         """`condition` and any of `inner`."""
-        key = Guarded, condition, inner
+        key = Guarded, condition, inner, int(inner).bit_length()
         term = self.table.get(key)
         if term is None:
             term = self.new(key, Guarded.wide(1), (condition,))
@@ -313,6 +324,7 @@ class Logic(Table):
         if condition.atom & others:
             return True
         holders = self._holders.get(condition, ()) if guard is not self.true else ()
+        self.searched += len(holders)
         if len(holders) > _MAX_UNWRAPPED:  # The usual case needs no search.
             same = [each for each in holders if each.args[0] is guard]
             holders = [*same, *holders[:_MAX_UNWRAPPED], *holders[-_MAX_UNWRAPPED:]]

@@ -130,7 +130,7 @@ def _common(terms: Algebra, op: Operation, condition: Term, a: Term, b: Term) ->
     same = first.constant if first.constant == second.constant else None
 
     def built(members: int, constant: int | None) -> Term:
-        found = terms.table.get((Form(family, ((1, members),), constant), op.bits))
+        found = terms.having(Form(family, ((1, members),), constant), op.bits)
         if found is None:
             parts = list(terms.leaves_of(members))
             parts += [terms.constant(op.bits, constant)] if constant is not None else []
