@@ -53,9 +53,8 @@ def run_folder(folder, clock, listed, settings):
             if row.verdict == "unknown":
                 reasons[kind_of(row.reason)] += 1
             if row.verdict in listed:
-                print(
-                    f"{path.relative_to(folder)}: {row.vector}: {row.verdict}: {spent:.1f} s: {row.reason}"
-                )
+                name, reason = path.relative_to(folder), row.reason.partition("\n")[0]
+                print(f"{name}: {row.vector}: {row.verdict} in {spent:.2f} s: {reason}")
     if len(times) < 2:
         raise SystemExit(f"{folder} holds fewer than two pairs")
     for verdict in ("equivalent", "mismatch", "unknown"):
