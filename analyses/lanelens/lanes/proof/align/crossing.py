@@ -128,7 +128,8 @@ class Crossing:
     @staticmethod
     def _arrival(run: Run, block: Block, edges: Edges) -> Arrival:
         guard, values = run.merged(block, edges[block])
-        return Arrival(guard, {node: run.lanes[node] for node in run.side.live[block]} | values)
+        live = {node: run.demanded(node, run.lanes[node]) for node in run.side.live[block]}
+        return Arrival(guard, live | values)
 
     def finish(
         self, own: Arrivals, others: Arrivals, back: tuple[Block, Block] | None = None

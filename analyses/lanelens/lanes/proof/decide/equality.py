@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lanelens.lanes.proof.decide.bitwise import have_one_truth_table
 from lanelens.lanes.proof.decide.premises import Premises
 from lanelens.lanes.proof.facts.integers import READ
 from lanelens.lanes.proof.symbolic.addresses import offset_between
@@ -58,7 +59,7 @@ class Equality:
         a, b = facts.restricted(src, guard), facts.restricted(tgt, guard)
         if a.kind is not b.kind:
             a, b = self._on_bits(a), self._on_bits(b)
-        if a is b:
+        if a is b or have_one_truth_table(a, b):
             return True
         is_counting = (a.traits | b.traits) & (COUNTER | DATA) == COUNTER
         if is_counting and self._as_numbers(a, b, guard):

@@ -3,6 +3,7 @@
 Two addresses of one family are based on one object, so whatever lies between them belongs to it.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
 from lanelens.lanes.graph.alias import ObjectKind
@@ -15,6 +16,7 @@ from lanelens.semantics.integers import Sub
 from lanelens.semantics.operations import signed
 
 _MAX_TRIED = 6
+_MAX_NEIGHBOURS = 48
 _MAX_RELATIVES = 64
 
 
@@ -48,18 +50,25 @@ def _is_between(
     premises: Premises, place: Place, guard: Term, counts: Callable[[Touch], bool]
 ) -> bool:
     family, start, size = place
-    touches = [each for each in family.touches if counts(each)]
-    below = [each for each in touches if each.place.offset <= start]
-    above = [each for each in touches if start + size <= each.place.offset + each.place.size]
-    reach = 1 << family.bits - 2
+    touches, reach = family.touches, 1 << family.bits - 2
+    at = bisect_right(touches, start, key=lambda each: each.place.offset)
+    below = touches[max(0, at - _MAX_NEIGHBOURS) : at][::-1]
+    above = (e for e in (*below, *touches[at : at + _MAX_NEIGHBOURS]) if _end(e) >= start + size)
     for side in (below, above):
-        side.sort(key=lambda each: abs(each.place.offset - start))
-        near = [each.atom for each in side if abs(each.place.offset - start) < reach]
-        if not any(premises.plainly_rule_out(each, guard) for each in near) and not any(
-            premises.rule_out(each, guard) for each in near[:_MAX_TRIED]
-        ):
-            return False
+        near = (e.atom for e in side if abs(e.place.offset - start) < reach and counts(e))
+        atoms = []
+        for atom in near:
+            if premises.plainly_rule_out(atom, guard):
+                break
+            atoms.append(atom)
+        else:
+            if not any(premises.rule_out(each, guard) for each in atoms[:_MAX_TRIED]):
+                return False
     return True
+
+
+def _end(touch: Touch) -> int:
+    return touch.place.offset + touch.place.size
 
 
 def _is_spanned(

@@ -87,7 +87,7 @@ class Accesses:
         if atom not in context.hazards:
             touch = context.hazards[atom] = Touch(atom, place, epoch, is_write)
             if self._run.is_src:
-                place.family.touches.append(touch)
+                place.family.add(touch)
         return UB(self._terms.when(atom))
 
     def _misaligned(self, family: Family, offset: int, align: int) -> UB:

@@ -79,7 +79,7 @@ def getelementptr(values: "Values", node: Node) -> Lane:
                 context.hazards[atom] = Move(atom, flag, pointer, moved, index, scale, node)
                 for end in (pointer, moved) if flag == "inbounds" and values.is_src else ():
                     family, at = locate(context, values.side, end, node)
-                    family.touches.append(Touch(atom, Place(family, at, 0), None))
+                    family.add(Touch(atom, Place(family, at, 0), None))
         pointer = moved
     return Lane(pointer, poison)
 

@@ -1,5 +1,6 @@
 """What the two sides share during one attempt at a proof."""
 
+from bisect import insort
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -84,8 +85,11 @@ class Family:
     bits: int
     """Offsets wrap at this width."""
     touches: list["Touch"] = field(default_factory=list)
-    """Those of `src`. The ends of an `inbounds` step have size 0."""
+    """Those of `src`, by offset. The ends of an `inbounds` step have size 0."""
     alignments: list["Alignment"] = field(default_factory=list)
+
+    def add(self, touch: "Touch") -> None:
+        insort(self.touches, touch, key=lambda each: each.place.offset)
 
 
 class Place(NamedTuple):
