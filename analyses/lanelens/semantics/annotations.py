@@ -122,6 +122,7 @@ BUNDLES = _table(
         """
     }
 )
+"""A call with any bundle is left whole, and its twin must have the same."""
 
 _WRAPPING = frozenset(["nsw", "nuw"])
 FLAGS: dict[str, frozenset[str]] = {
@@ -152,8 +153,3 @@ def of_attribute(name: str) -> Meaning:
 def of_metadata(kind: str) -> Meaning:
     """LLVM may drop any metadata, so one that is not known is at worst a claim."""
     return METADATA.get(kind, Meaning.CLAIM)
-
-
-def of_bundle(tag: str) -> Meaning:
-    """A call with any bundle is left whole, and its twin must have the same."""
-    return BUNDLES.get(tag, Meaning.UNKNOWN)

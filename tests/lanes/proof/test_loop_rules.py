@@ -80,6 +80,12 @@ RULES = {
         f"{TWICE} -force-ordered-reductions -hints-allow-reordering=false",
         [(r"call float @llvm.vector.reduce.fadd", "call reassoc float @llvm.vector.reduce.fadd")],
     ),
+    "product that a hint reorders": (
+        f"float f(float *a, long n, float s) {{ {EACH} s *= a[i]; return s; }}",
+        "",
+        PLAIN,
+        [(r"= fmul (<4 x float>)", rf"= fmul {flag} \1") for flag in ("nnan", "ninf")],
+    ),
     "fast maximum": (
         f"float f(float *a, long n, float s) {{ {EACH} s = a[i] > s ? a[i] : s; return s; }}",
         "fast",
@@ -175,7 +181,8 @@ def vectorized(name):
     scalar = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-fno-builtin"]
     scalar += ["-fno-discard-value-names", *TARGETS[target].split()]
     before = run("clang", *scalar, "-S", "-emit-llvm", "-xc", "-o", "-", "-", stdin=program).stdout
-    before = re.sub(r", !llvm\.loop !\d+", "", before)
+    before = re.sub(r", !llvm\.loop !\d+", ", !llvm.loop !90" if "hint" in name else "", before)
+    before += '!90 = distinct !{!90, !91}\n!91 = !{!"llvm.loop.vectorize.enable", i1 true}\n'
     return before, run("opt", "-S", "-passes=loop-vectorize", *flags.split(), stdin=before).stdout
 
 

@@ -1,9 +1,21 @@
 """A right and a wrong twin for each way that two functions may branch differently."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from lanelens.lanes.graph import Kind, lane_graph
+from lanelens.lanes.options import Options
+from lanelens.lanes.proof.symbolic.context import Context, Strategy
+from lanelens.lanes.proof.symbolic.floats import Floats
+from lanelens.lanes.proof.symbolic.region import Region
+from lanelens.lanes.proof.symbolic.run import Run
+from lanelens.lanes.proof.symbolic.side import Side
+from lanelens.lanes.proof.symbolic.values import PURE
+from lanelens.lanes.proof.symbolic.versions import Version
+from support.pairs import pairs
 from support.text import snapshot
-from support.witnesses import twins
+from support.witnesses import pair, twins
 
 DIAMOND = (
     "br i1 %c, label %a, label %b ; a: ; {} ; br label %end ; b: ; {} ; br label %end ; end: ; {}"
@@ -113,6 +125,15 @@ PAIRS = {
         "call void @llvm.masked.store(<4 x i8> splat (i8 1), ptr align 1 %p, <4 x i1> %m) ; ret void",
     ),
 }
+TEXTS = {name: pair(*each, "declare void @f()\ndeclare void @g()") for name, each in PAIRS.items()}
+
+
+def test_every_kind_of_node_is_run():
+    [both] = pairs(twins(TEXTS["an empty block"])[0])
+    src, tgt = (Side(lane_graph(each), None) for each in (both.src, both.tgt))
+    context = Context(src, tgt, Options(), SimpleNamespace(spend=int), Strategy())
+    region = Region(context, Floats(context, may_reorder=False), context.facts, Version())
+    assert {*PURE, *Run(region, src, {}).steps, Kind.PHI} == set(Kind)
 
 
 def verdict(text):
@@ -122,10 +143,6 @@ def verdict(text):
 
 @pytest.mark.parametrize("name", PAIRS)
 def test_the_right_twin_is_proved_and_the_wrong_one_is_not(name):
-    signature, src, tgt = PAIRS[name]
-    result, _, rest = signature.partition(" (")
-    bodies = {"src": src, "tgt": tgt}
-    text = "".join(f"define {result} @{n}({rest} {{\n{b}\n}}\n" for n, b in bodies.items())
-    right, wrong = twins(text.replace(" ; ", "\n") + "declare void @f()\ndeclare void @g()\n")
+    right, wrong = twins(TEXTS[name])
     assert verdict(right) == "equivalent"
     assert verdict(wrong) != "equivalent"

@@ -129,7 +129,7 @@ class Induction:
         self._check_scopes(crossing)
         attempt.loops[LoopPair(*pair, vector.width)] = None
         states = [
-            self._resumed(each, step.after) for each in states if (each.src, each.tgt) != pair
+            self._resumed(each, step, relations) for each in states if (each.src, each.tgt) != pair
         ]
         if crossing.stale and room is not terms.true:
             raise GapError("a store of the scalar loop has no twin in it", vector.branch)
@@ -300,8 +300,8 @@ class Induction:
         if has_new_scopes and self._vector.loop.cycle.parent:
             self._attempt.context.assumptions[SCOPES_IN_NEST] = None
 
-    def _resumed(self, state: State, count: Term) -> State:
-        """With the inductions of `src` in terms of the bound that `tgt` has reached."""
+    def _resumed(self, state: State, step: Step, relations: dict[Node, Relation]) -> State:
+        """With the PHIs of `src` in the terms that `tgt` goes on with, such as its bound."""
         terms, vector, rounds = self._terms, self._vector, self._future.rounds
         src = _unpinned(state.src_values, self._state.src_values, self._src, rounds.loop)
         tgt = _unpinned(
@@ -309,6 +309,20 @@ class Induction:
         )
         if state.src is not self._state.src:
             return state._replace(src_values=src, tgt_values=tgt)
+        count, run = step.after, step.crossing.tgt
+        left = {
+            phi: run.lanes[n]
+            for phi in vector.loop.phis
+            if (n := vector.loop.next_of(phi)) and n in run.lanes
+        }
+        for phi, relation in relations.items() if len(left) == len(vector.loop.phis) else ():
+            lane = self._related(phi, relation, left, step.crossing.region)
+            if (
+                lane
+                and lane.term is not src[phi].term
+                and self._attempt.holds(_at(state, src[phi], lane, None, phi, ""))
+            ):
+                src[phi] = Lane(lane.term, src[phi].poison)
         done = vector.scalar_count(count)
         for test in vector.tests:
             if test.distance is not None and vector.own_rate == 1 and vector.rate % test.step == 0:

@@ -97,7 +97,7 @@ class VectorLoop:
         if (start.term.traits | update.traits) & NONDETERMINISTIC:
             term = terms.plain(Unstable.wide(term.bits, 0, term.number), (terms.undef(term.bits),))
         if update.kind is Regrouped:
-            rounds.region.context.partial_sums.add(term)
+            rounds.region.context.partial_sums[term] = update.op.detail[1].excluded
         is_flag = phi.type == I1 and (self._finds or self._is_frozen())
         is_defined = rounds.region.context.has_defined_inputs and (is_flag or phi in self._finds)
         return Lane(term, NO_POISON if is_defined else terms.when(terms.fresh(1)))

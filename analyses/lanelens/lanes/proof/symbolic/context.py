@@ -224,7 +224,8 @@ class Context:
         """What each condition about memory means."""
         self.outer_counters: list[tuple[Term, Term]] = []
         """For the loops around others: a symbol for the round, and the last round."""
-        self.partial_sums: set[Term] = set()
+        self.partial_sums: dict[Term, int] = {}
+        """The lanes of a regrouped sum, with the classes that its leaves are tested for."""
         self.compared: set[Term] = set()
         """The base pointers whose addresses have been compared, or read as numbers."""
         self.narrows = strategy.counts and bool(src.headers) and bool(src.demanded_bits)

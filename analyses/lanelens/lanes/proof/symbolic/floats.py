@@ -8,7 +8,7 @@ Under `reassoc`, a sum or product is instead a form that counts its leaves.
 import math
 from collections.abc import Hashable
 from fractions import Fraction
-from functools import reduce
+from functools import cached_property, reduce
 
 from lanelens.core.settings import Grant
 from lanelens.ir.types import I1, FloatType, Type
@@ -65,6 +65,15 @@ class Floats:
         )
         self._is_uniform = all(self._within(each) == self._needed for each in offered)
 
+    @cached_property
+    def _always_excluded(self) -> int:
+        """The classes that every sum and product of `src` makes poison of."""
+        found = NAN | INF
+        for node in self._context.src.graph.nodes:
+            if isinstance(node.detail if node.op is Kind.REDUCE else node.op, SUMMING):
+                found &= fast_math(node.flags).excluded
+        return found
+
     def _within(self, flags: FastMath) -> FastMath:
         return FastMath(
             flags.excluded & self._needed.excluded, flags.relaxed & self._needed.relaxed
@@ -96,7 +105,7 @@ class Floats:
     def _is_summed(self, term: Term, excluded: int) -> bool:
         if term.kind is Regrouped:
             return not excluded & ~term.op.detail[1].excluded
-        return term in self._context.partial_sums
+        return not excluded & ~self._context.partial_sums.get(term, 0)
 
     def compute(
         self, node: Node, op: Operation, lanes: list[Lane], is_src: bool, is_ghost: bool
@@ -248,7 +257,7 @@ class Floats:
         if self._regroups_all:
             if not self._is_granted:
                 self._context.assumptions[REORDERED] = None
-            return FastMath(NAN | INF, _GRANTED)
+            return FastMath(self._always_excluded, _GRANTED)
         if "reassoc" not in flags.relaxed:
             return None
         self._context.assumptions[REASSOCIATED] = None

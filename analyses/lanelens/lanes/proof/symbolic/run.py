@@ -70,7 +70,7 @@ class Run(Values):
         """For a branch out of a loop: where it leads, and what is known to keep the loop going."""
         self._frozen: dict[Term, Lane] = {}
         self._ruled_out: dict[Term, UB] = {}
-        self._steps: dict[Hashable, Callable[[Node], Lane | None]] = {
+        self.steps: dict[Hashable, Callable[[Node], Lane | None]] = {
             Kind.FREEZE: self.freeze,
             Kind.VECTOR_LENGTH: self.vector_length,
             Kind.ARBITRARY: self._arbitrary,
@@ -150,7 +150,7 @@ class Run(Values):
         return self.context.aliasing(self.side.metadata.of(node.instruction))
 
     def run(self, nodes: Iterable[Node]) -> None:
-        lanes, made, steps, compute = self.lanes, self.made, self._steps, self.compute
+        lanes, made, steps, compute = self.lanes, self.made, self.steps, self.compute
         for node in nodes:
             if isinstance(node.op, Operation):
                 lane: Lane | None = compute(node)
