@@ -122,6 +122,17 @@ def test_a_database_as_build_systems_write_it(tmp_path):
     assert "no command that compiles 'absent.c'" in done.stderr
 
 
+def test_a_change_that_takes_too_long_is_unknown_and_the_next_is_judged(tmp_path):
+    (tmp_path / "k.c").write_text(KERNELS)
+    command = ["--", program("clang"), *X86, "k.c"]
+    hurried = validate(tmp_path, "--proof-time=0.001", *command)
+    assert (hurried.returncode, len(hurried.rows)) == (0, 2)
+    assert hurried.rows[1]["verdict"] == "unknown"
+    assert "raise --proof-time" in hurried.rows[1]["reason"]
+    patient = validate(tmp_path, "--proof-time=0", *command)
+    assert [row["verdict"] for row in patient.rows] == ["equivalent"] * 2
+
+
 def test_progress_shows_on_a_terminal_only(tmp_path):
     (tmp_path / "k.c").write_text(ADD4)
     arguments = ["validate", "--", program("clang"), *X86, "k.c"]

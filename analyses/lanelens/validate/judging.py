@@ -10,12 +10,16 @@ from lanelens.core.locations import SourcePlace
 from lanelens.core.prose import printable
 from lanelens.core.settings import CompareSettings, Settings
 from lanelens.snapshot.snapshot import Snapshot
+from lanelens.validate.allowance import OutOfTime, allowance
 from lanelens.validate.changes import DEFAULT_PASSES, Change, Changes
 from lanelens.validate.commands import Command
 from lanelens.validate.compilers import Compiler
 from lanelens.validate.excerpt import Excerpt
 
 DEFAULT_PATIENCE = 120
+PROOF_SECONDS_IN_A_FILE = 20
+PROOF_SECONDS_IN_A_BUILD = 2
+"""A build has hundreds of changes, and a few of them would take most of the time."""
 
 _NO_CODE = {".s", ".S", ".sx", ".asm", ".h", ".hh", ".hpp", ".hxx", ".rc"}
 
@@ -28,6 +32,8 @@ class Request:
     patience: float = DEFAULT_PATIENCE
     kept_verdicts: frozenset[str] = frozenset()
     """Those for which a row holds its pair."""
+    proof_seconds: float = PROOF_SECONDS_IN_A_FILE
+    """Of CPU time, for each change. 0 is no limit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +81,7 @@ def _judge(change: Change, compiler: Compiler, request: Request, settings: Setti
         )
         return Row(change.pass_name, name, name, Comparison(name, name, "unknown", reason))
     snapshot = Snapshot(pair.text, settings)
-    comparison = next(
-        iter(snapshot.compare(function=pair.tgt[1:])),
-        Comparison(name, name, "unknown", "the function's header cannot be read"),
-    )
+    comparison = _compare(snapshot, pair.tgt[1:], request.proof_seconds)
     fault = None
     if comparison.verdict == "mismatch" and comparison.span:
         fault = _place_near(pair, snapshot.document.locate(comparison.span.start)[0])
@@ -94,6 +97,16 @@ def _judge(change: Change, compiler: Compiler, request: Request, settings: Setti
         pair.src,
         pair.tgt,
     )
+
+
+def _compare(snapshot: Snapshot, tgt: str, seconds: float) -> Comparison:
+    try:
+        with allowance(seconds):
+            rows = snapshot.compare(function=tgt)
+    except OutOfTime:
+        reason = f"it was not decided in {seconds:g} s of CPU time; raise --proof-time"
+        return Comparison(tgt, tgt, "unknown", reason)
+    return next(iter(rows), Comparison(tgt, tgt, "unknown", "the function's header cannot be read"))
 
 
 def _place_near(pair: Excerpt, line: int) -> SourcePlace | None:

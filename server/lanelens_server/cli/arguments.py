@@ -11,7 +11,11 @@ from typing import Any
 from lanelens.core.settings import LEVELS
 from lanelens.snapshot.registry import GRAPHS, REPORTS
 from lanelens.validate.changes import DEFAULT_PASSES
-from lanelens.validate.judging import DEFAULT_PATIENCE
+from lanelens.validate.judging import (
+    DEFAULT_PATIENCE,
+    PROOF_SECONDS_IN_A_BUILD,
+    PROOF_SECONDS_IN_A_FILE,
+)
 from lanelens_server.cli import checking, commands, validating
 from lanelens_server.version import version
 
@@ -28,6 +32,12 @@ class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         print(f"lanelens {version()}")
         parser.exit()
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds, such as 2.5")
+    return float(text)
 
 
 def _at_least(least: int) -> Callable[[str], int]:
@@ -108,6 +118,13 @@ def _validate_flags(parser: argparse.ArgumentParser) -> None:
         type=_pass_names,
         metavar="LIST",
         help=f"those to judge, as opt names them (default: {','.join(DEFAULT_PASSES)})",
+    )
+    add(
+        "--proof-time",
+        type=_seconds,
+        metavar="SECONDS",
+        help=f"CPU time for one change, or 0 for no limit (default: {PROOF_SECONDS_IN_A_BUILD}, "
+        f"or {PROOF_SECONDS_IN_A_FILE} for a single file)",
     )
     add("--keep", type=Path, metavar="FOLDER", help="write each unproved pair as a .ll file")
     add("--keep-all", action="store_true", help="with --keep: the proved pairs too")
