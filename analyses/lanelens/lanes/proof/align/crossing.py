@@ -121,6 +121,8 @@ class Crossing:
     def _most_rounds(self, run: Run, header: Block, arrival: Arrival, facts: Facts) -> int:
         """0 if they may be many."""
         lanes = Overlay(run.lanes, arrival.values)
+        if run.is_src and self._bounded is None:  # A `range` counts once a branch depends on it.
+            facts = facts.given(first_round(header, self.region.scratch(facts), lanes))
         rounds = Rounds(run.side.loops[header], self.region.scratch(facts), lanes)
         last = trip_of(rounds).last(self.terms)
         return most + 1 if last and (most := facts.bounds(last)[1]) < _MAX_PEELED else 0
