@@ -1,25 +1,21 @@
 """Pairs across two files, of which the second says that `opt` made it of the first."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from lanelens.core.facts import FunctionFacts
-from lanelens.pairs.checks.runs import Run
+from lanelens.pairs.checks.runs import Run, passes_run_by
 from lanelens.pairs.doubts import doubts_about, globals_in, is_internal
 from lanelens.pairs.pair import Pair
-from lanelens.pairs.passes import Role, listed, obstacle_among, passes_of_pipeline, principal
+from lanelens.pairs.passes import Role, listed, obstacle_among, principal
 
 VERB = "output-of"
-
-_PIPELINE = re.compile(r"(?<!\S)(?:--?p(?:asses)?[= ](\S+)|-O[0-3sz]\b)")
 
 
 def run_in(directive: str) -> Run | None:
     """None for a directive of another kind, or one that names no pass."""
     verb, _, command = directive.partition(" ")
-    pipelines = (found[1] or "default" for found in _PIPELINE.finditer(command))
-    passes = tuple(passes_of_pipeline(",".join(pipelines))) if verb == VERB else ()
+    passes = tuple(passes_run_by(command.split())) if verb == VERB else ()
     return Run(command, passes, frozenset(), (), "") if passes else None
 
 

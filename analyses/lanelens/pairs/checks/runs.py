@@ -111,7 +111,7 @@ def _run(made: list[list[str]], filecheck: list[str]) -> Run | None:
     opts = [words for words in made if _OPT.fullmatch(_program(words))]
     others = [_program(words) for words in made if words not in opts]
     command = " | ".join(" ".join(words) for words in made)
-    passes = tuple(each for words in opts for each in _passes(words)) or (_NO_PASS,)
+    passes = tuple(each for words in opts for each in passes_run_by(words)) or (_NO_PASS,)
     is_of_this_file = "%s" in command or "%t" in command
     prints_ir = "-print-after" in command or not re.search("-disable-output|-o /dev/null", command)
     if not opts or not is_of_this_file or not prints_ir:
@@ -124,7 +124,7 @@ def _run(made: list[list[str]], filecheck: list[str]) -> Run | None:
     return Run(command, passes, frozenset(prefixes.split(",")), tuple(constants), editor)
 
 
-def _passes(opt: list[str]) -> Iterator[Pass]:
+def passes_run_by(opt: list[str]) -> Iterator[Pass]:
     pipelines = _values(opt, "-passes", "-p")
     for pipeline in pipelines:
         yield from passes_of_pipeline(pipeline)
