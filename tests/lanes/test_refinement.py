@@ -19,6 +19,7 @@ declare void @peek() memory(read) nounwind willreturn
 declare void @touch(ptr) memory(argmem: readwrite) nounwind willreturn
 declare i32 @pure(i32) memory(none) nounwind willreturn
 declare noalias ptr @malloc(i64)
+declare noalias ptr @allocate(i64)
 declare float @sinf(float) memory(none) nounwind willreturn
 @g = global [4 x i32] zeroinitializer, align 16
 @table = constant [2 x i32] [i32 3, i32 5], align 4
@@ -66,7 +67,7 @@ CASES = {
     },
     "escaped alloca": "i32 (ptr %p) => %a = alloca i32; store i32 1, ptr %a; call void @«effect()|touch(ptr %a)»; %r = load i32, ptr %a; ret i32 %r => %a = alloca i32; store i32 1, ptr %a; call void @«effect()|touch(ptr %a)»; ret i32 1",
     "pointer kept in memory": "i32 (ptr noalias %p, ptr noalias %s) => store ptr «@g|%p», ptr %s; %q = load ptr, ptr %s; store i32 1, ptr %q; %r = load i32, ptr %p; ret i32 %r => %r = load i32, ptr %p; store ptr «@g|%p», ptr %s; %q = load ptr, ptr %s; store i32 1, ptr %q; ret i32 %r",
-    "new object": "i32 (ptr %p) => %m = call ptr @malloc(i64 4); store i32 1, ptr «%m|%p»; %r = load i32, ptr %p; ret i32 %r => %m = call ptr @malloc(i64 4); %r = load i32, ptr %p; store i32 1, ptr «%m|%p»; ret i32 %r",
+    "new object": "i32 (ptr %p) => %m = call ptr @allocate(i64 4); store i32 1, ptr «%m|%p»; %r = load i32, ptr %p; ret i32 %r => %m = call ptr @allocate(i64 4); %r = load i32, ptr %p; store i32 1, ptr «%m|%p»; ret i32 %r",
     "partial overwrite": "void (ptr %p, i32 noundef %x) => store i32 %x, ptr %p; store i8 0, ptr %p => %y = and i32 %x, «-256|16777215»; store i32 %y, ptr %p",
     # Calls.
     "load across a call": "i32 (ptr «noalias|» %p) => %r = load i32, ptr %p; call void @effect(); ret i32 %r => call void @effect(); %r = load i32, ptr %p; ret i32 %r",
@@ -153,6 +154,7 @@ CASES = {
 
 # Runs may not show these: the scalar side can pick values, say, or a call may never return.
 UNSHOWN = {
+    "load moved after malloc": "i32 (ptr %p) => %m = call ptr @malloc(i64 4); store i32 1, ptr %p; %r = load i32, ptr %p; ret i32 %r => %m = call ptr @malloc(i64 4); %r = load i32, ptr %p; store i32 1, ptr %p; ret i32 %r",
     "freeze repeated": "i32 (i32 %x) => %a = freeze i32 %x; %r = sub i32 %a, %a; ret i32 %r => %a = freeze i32 %x; %b = freeze i32 %x; %r = sub i32 %a, %b; ret i32 %r",
     "undef doubled": "i8 () => %r = shl i8 undef, 1; ret i8 %r => %r = add i8 undef, undef; ret i8 %r",
     "undef masked": "i8 () => %r = and i8 undef, 1; ret i8 %r => ret i8 2",

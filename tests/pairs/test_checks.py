@@ -291,10 +291,17 @@ def test_what_a_pass_knows_of_the_c_library_is_no_mismatch():
     assert verdicts(other) == ["mismatch"]
 
 
-def test_a_library_call_that_the_pass_left_alone_excuses_nothing():
-    call, declared = "call i32 @putchar(i32 65)", "declare i32 @putchar(i32)"
+@pytest.mark.parametrize(
+    ("call", "declared", "verdict"),
+    [
+        ("call float @sinf(float 1.0)", "declare float @sinf(float)", "mismatch"),
+        ("call i32 @putchar(i32 65)", "declare i32 @putchar(i32)", "unknown"),  # It is not run.
+    ],
+)
+def test_a_library_call_that_the_pass_left_alone_excuses_nothing(call, declared, verdict):
     text = checked([call, *shifted(2)], f"{call}; {DOUBLE}", after=declared)
-    assert verdicts(text) == ["mismatch"]
+    assert [pair.doubts for pair in pairs(text)] == [()]
+    assert verdicts(text) == [verdict]
 
 
 def test_a_function_that_the_pass_declares_is_declared_and_doubted():

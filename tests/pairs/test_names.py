@@ -66,17 +66,17 @@ def test_two_files_are_compared_by_name(tmp_path):
     assert lanelens("compare", "other.ll", "--scalar", "k-before.ll", cwd=tmp_path).returncode == 0
 
 
-def test_a_constant_that_two_files_define_differently_stops_the_proof():
+def test_a_constant_that_two_files_define_differently_is_a_mismatch():
     text = "@c = constant i32 1\ndefine i32 @f() {\n  %r = load i32, ptr @c\n  ret i32 %r\n}\n"
     assert rows(text, scalar=Snapshot(text)) == [("f", "f", "equivalent")]
-    assert rows(text.replace("i32 1", "i32 2"), scalar=Snapshot(text)) == [("f", "f", "unknown")]
+    assert rows(text.replace("i32 1", "i32 2"), scalar=Snapshot(text)) == [("f", "f", "mismatch")]
 
 
 @pytest.mark.parametrize(
-    ("number", "register", "verdict", "assumptions"),
-    [(0, "sp", "equivalent", 0), (5, "sp", "equivalent", 1), (0, "fp", "unknown", 0)],
+    ("number", "register", "verdict"),
+    [(0, "sp", "equivalent"), (5, "sp", "equivalent"), (0, "fp", "unknown")],
 )
-def test_metadata_operands_of_two_files_match_by_content(number, register, verdict, assumptions):
+def test_metadata_operands_of_two_files_match_by_content(number, register, verdict):
     def module(number, register):
         return f"""
             define i64 @f() {{
@@ -87,7 +87,7 @@ def test_metadata_operands_of_two_files_match_by_content(number, register, verdi
         """
 
     [row] = Snapshot(module(number, register), scalar=Snapshot(module(0, "sp"))).compare()
-    assert (row.verdict, len(row.assumptions)) == (verdict, assumptions)
+    assert (row.verdict, len(row.assumptions)) == (verdict, 0)
 
 
 ROUTINES = twins("sum_C", "sum_SSE2") + twins("max_C", "max_SSE2", 0) + twins("a", "helper_SSE2")
