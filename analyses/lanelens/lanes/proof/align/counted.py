@@ -8,6 +8,7 @@ PHI of `src` is a function of the PHIs of `tgt`. Memory is the same on both side
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lanelens.ir.types import I1
 from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.proof.align import cases, effects
 from lanelens.lanes.proof.align.attempt import Attempt, Lanes, State
@@ -275,7 +276,11 @@ class Induction:
         """That the PHIs of `tgt` are as the invariant has them."""
         terms, vector, require = self._terms, self._vector, self._attempt.require
         for phi, lane in vector.counted(values, count).items():
-            require(_at(state, lane, state.tgt_values[phi], phi, None, _STEPS))
+            lanes = lane, state.tgt_values[phi]
+            if phi.type == I1 and lane.term is not lanes[1].term:  # One bound serves a whole mask.
+                a, b = (Lane(state.facts.simplified(each.term), each.poison) for each in lanes)
+                lanes = (a, b) if a.term is b.term else lanes
+            require(_at(state, *lanes, phi, None, _STEPS))
         for phi, model in vector.symbols.items():
             lane = state.tgt_values[phi]
             if lane.term.traits & ~model.term.traits & NONDETERMINISTIC:

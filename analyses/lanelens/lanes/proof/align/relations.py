@@ -86,6 +86,10 @@ class Relations:
         is_by_hand = self._src.region.context.compares_values_only
         for lanes in by_type.values() if is_by_hand else ():
             yield from self._folds(phi, start, tuple(lanes))
+        own = self._src.carried
+        if [(e.type, e.lane) for e in own] == [(e.type, e.lane) for e in self._carried]:
+            twin = self._carried[own.index(phi)]  # In-loop reductions keep their order.
+            yield self._summary(twin, {})._replace(phis=frozenset([twin]))
         results = [each for each in dict.fromkeys(self._results) if each.type == phi.type]
         summaries = [self._summary(each, self._through) for each in results[:_MAX_SUMMARIES]]
         yield from sorted(summaries, key=lambda each: min(node.number for node in each.phis))

@@ -70,7 +70,7 @@ class Mentions:
                 supports[term] = found
         return supports[root]
 
-    def related(self, support: int, among: UB, most: int) -> list[Term]:
+    def related(self, support: int, among: UB, most: int, hops: int = _MAX_HOPS) -> list[Term]:
         """Those that share a variable with it, or with one that does. The nearest come first."""
         for atom in self.terms.members(among & ~self._listed):
             for at in each_bit(self.support(atom)):
@@ -78,7 +78,7 @@ class Mentions:
         self._listed |= among
         found: list[Term] = []
         seen = 0
-        for _ in range(_MAX_HOPS):
+        for _ in range(hops):
             atoms = NO_UB
             for at in each_bit(support & ~seen):
                 atoms |= self._atoms.get(at, NO_UB)
@@ -127,6 +127,14 @@ class Facts:
     def within(self, known: UB) -> "Facts":
         """With no more known than that."""
         return self if known == self.known else Facts(self._mentions, known)
+
+    def only_of(self, condition: Term) -> "Facts":
+        """Those that speak of no variable but its own. They are far quicker to search than all."""
+        support, known = self.support(condition), NO_UB
+        for atom in self._mentions.related(support, self.known, _MAX_FACTS, hops=1):
+            if not self.support(atom) & ~support:
+                known |= UB(atom.atom)
+        return self.within(known)
 
     def support(self, term: Term) -> int:
         return self._mentions.support(term)
@@ -205,9 +213,9 @@ class Facts:
             return term.value
         integers = self._about(term)
         for each in integers.congruent(term, True) or [integers.value(term)]:
-            low = integers.extreme(each, True, splits=True)
-            if low == integers.extreme(each, False, splits=True):
-                return low % (1 << term.bits)
+            for value in integers.samples(each, splits=True):
+                if integers.is_within(each, value, value, splits=True):
+                    return value % (1 << term.bits)
         return None
 
     @cached_property
@@ -275,8 +283,7 @@ class Facts:
             wraps, bits = self._resolve(variable.wraps), variable.term.bits
             return integers.unwrapped(wraps, bits, variable.is_signed, splits=True) or own
         for each in variable.same_as:
-            gap = own.plus(each, -1)
-            if all(integers.is_at_least(gap.times(sign), 0, splits=True) for sign in (1, -1)):
+            if integers.is_within(own.plus(each, -1), 0, 0, splits=True):
                 return self._resolve(each)
         return own
 

@@ -5,6 +5,8 @@ joins the search only while something mentions its variable.
 """
 
 import operator
+from fractions import Fraction
+from math import ceil, floor
 from typing import NamedTuple
 
 from lanelens.lanes.proof.facts.formulas import (
@@ -21,7 +23,7 @@ from lanelens.lanes.proof.facts.formulas import (
     some,
     within,
 )
-from lanelens.lanes.proof.facts.search import Search
+from lanelens.lanes.proof.facts.search import Extent, Search
 from lanelens.lanes.proof.facts.simplex import Sum
 from lanelens.lanes.proof.terms.algebra import Algebra
 from lanelens.lanes.proof.terms.operations import AtLeast, Guarded
@@ -68,9 +70,12 @@ class Integers:
         """Those that the search has not been given for good."""
         self._values: dict[tuple[Term, bool], Linear] = {}
         self._formulas: dict[Term, Formula] = {}
-        self._extremes: dict[tuple[Sum, bool, bool], int] = {}
+        self._extents: dict[tuple[Sum, bool, bool], Extent] = {}
+        self._samples: dict[tuple[Sum, bool], int | Fraction | None] = {}
         self._quotients: dict[object, tuple[tuple[Linear, Linear], ...]] = {}
         """By operation and dividend: each variable divisor, with the result."""
+        self._floors: dict[tuple[Linear, int], Linear] = {}
+        """By dividend and constant divisor, so that one variable serves every width."""
         self._depth = 0
 
     def copy(self) -> "Integers":
@@ -78,11 +83,13 @@ class Integers:
         other.variables = list(self.variables)
         other._definitions, other._values = dict(self._definitions), dict(self._values)
         other._formulas, other._quotients = dict(self._formulas), dict(self._quotients)
+        other._floors = dict(self._floors)
         return other
 
     def assume(self, formula: Formula) -> None:
         self.search.add(self._defined(formula, for_good=True))
-        self._extremes.clear()
+        self._extents.clear()
+        self._samples.clear()
 
     def may_hold(self, formula: Formula) -> bool:
         return formula != FALSE and self.search.may_hold(self._defined(formula, for_good=False))
@@ -110,45 +117,83 @@ class Integers:
             low, high = (low + a, high + b) if factor > 0 else (low + b, high + a)
         return low, high
 
-    def extreme(self, value: Linear, is_least: bool, *, splits: bool) -> int:
+    def extreme(
+        self, value: Linear, is_least: bool, *, splits: bool, wanted: int | None = None
+    ) -> int:
+        """With `wanted`, it need not be the best bound, unless only that is as good as wanted."""
         if not value.total:
             return value.constant
         total, factor = value.reduced()
-        key = total, is_least == (factor > 0), splits
-        if key not in self._extremes:
-            if any(variable in self._definitions for variable, _ in total):
-                self.assume(self._definitions_of(total))
-            limit = self.interval(Linear(total))[not key[1]]
-            self._extremes[key] = self.search.extreme(total, key[1], limit, splits=splits)
-        return self._extremes[key] * factor + value.constant
+        is_least = is_least == (factor > 0)
+        if wanted is not None:
+            whole, rest = divmod(wanted - value.constant, factor)
+            wanted = whole + (is_least and rest != 0)
+        return self._bound(total, is_least, splits, wanted) * factor + value.constant
 
-    def _definitions_of(self, total: Sum) -> Formula:
-        return every(
-            [self._definitions.pop(each) for each, _ in total if each in self._definitions]
-        )
+    def _bound(self, total: Sum, is_least: bool, splits: bool, wanted: int | None) -> int:
+        key, sign = (total, is_least, splits), 1 if is_least else -1
+        known = self._extents.get(key)
+        if known and (
+            known.bound == known.reached
+            or (
+                wanted is not None
+                and not sign * known.bound < sign * wanted <= sign * known.reached
+            )
+        ):
+            return known.bound
+        if splits:
+            limit = self._bound(total, is_least, False, wanted)
+        else:
+            self._load(total)
+            limit = self.interval(Linear(total))[not is_least]
+        if wanted is not None and sign * limit >= sign * wanted:
+            return limit
+        # A second question about a sum is seldom the last: each lane has one.
+        wanted = None if known else wanted
+        found = self.search.extreme(total, is_least, limit, splits=splits, wanted=wanted)
+        self._extents[key] = found
+        return found.bound
+
+    def _load(self, total: Sum) -> None:
+        """A definition says nothing new of other sums, so their extents stay."""
+        definitions = self._definitions
+        if own := [definitions.pop(each) for each, _ in total if each in definitions]:
+            self.search.add(self._defined(every(own), for_good=True))
 
     def is_at_least(self, value: Linear, bound: int, *, splits: bool = False) -> bool:
         low, high = self.interval(value)
         if low >= bound or high < bound:
             return low >= bound
-        return self.extreme(value, True, splits=False) >= bound or (
-            splits and self.extreme(value, True, splits=True) >= bound
+        return self.extreme(value, True, splits=splits, wanted=bound) >= bound
+
+    def is_within(self, value: Linear, low: int, high: int, *, splits: bool) -> bool:
+        return self.is_at_least(value, low, splits=splits) and self.is_at_least(
+            value.times(-1), -high, splits=splits
         )
+
+    def samples(self, value: Linear, *, splits: bool) -> set[int]:
+        """The whole numbers next to one value that it seems able to have."""
+        key = value.total, splits
+        if key not in self._samples:
+            self._load(value.total)
+            self._samples[key] = self.search.sample(value.total, splits=splits)
+        found = self._samples[key]
+        return set() if found is None else {f(found) + value.constant for f in (floor, ceil)}
 
     def unwrapped(
         self, value: Linear, bits: int, is_signed: bool, *, splits: bool
     ) -> Linear | None:
         """What a type holds of it, if the number of wraps is known."""
-        least, _ = limits(bits, is_signed)
+        least, most = limits(bits, is_signed)
         low, high = self.interval(value)
+        if (low - least) >> bits >= (high - least) >> bits:
+            return value.shifted(-((low - least) >> bits) << bits)
         for is_split in (False, True)[: 1 + splits]:
-            if (low - least) >> bits == (high - least) >> bits:
-                break
-            low = self.extreme(value, True, splits=is_split)
-            if (low - least) >> bits != (high - least) >> bits:
-                high = self.extreme(value, False, splits=is_split)
-        wraps = (low - least) >> bits
-        return value.shifted(-wraps << bits) if wraps >= (high - least) >> bits else None
+            for wraps in {(each - least) >> bits for each in self.samples(value, splits=is_split)}:
+                found = value.shifted(-wraps << bits)
+                if self.is_within(found, least, most, splits=is_split):
+                    return found
+        return None
 
     def _new(self, variable: Variable, low: int, high: int) -> Linear:
         self.search.simplex.declare(len(self.variables), low, high)
@@ -283,9 +328,12 @@ class Integers:
         if all(factor % divisor == 0 for _, factor in dividend.total):
             parts = tuple((each, factor // divisor) for each, factor in dividend.total)
             return Linear(parts, dividend.constant // divisor)
-        low, high = self.interval(dividend)
-        found = self._new(Variable(term, is_signed), low // divisor, high // divisor)
-        return self._define(found, within(dividend.plus(found, -divisor), 0, divisor - 1))
+        if (found := self._floors.get((dividend, divisor))) is None:
+            low, high = self.interval(dividend)
+            found = self._new(Variable(term, is_signed), low // divisor, high // divisor)
+            self._define(found, within(dividend.plus(found, -divisor), 0, divisor - 1))
+            self._floors[dividend, divisor] = found
+        return found
 
     def _division(self, term: Term, is_signed: bool) -> Linear | None:
         (dividend, divisor), op = term.args, term.op

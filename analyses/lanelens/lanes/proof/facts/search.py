@@ -1,10 +1,13 @@
 """Decides formulas by splitting only on what the simplex's current values get wrong."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from math import ceil, floor
+from typing import NamedTuple
 
 from lanelens.lanes.proof.facts.formulas import (
+    TRUE,
     Formula,
     Junction,
     Limit,
@@ -22,6 +25,14 @@ _FEW_VALUES = 1 << 8
 
 _Open = tuple[Junction, int]
 """A disjunction that must hold, with its reason."""
+
+
+class Extent(NamedTuple):
+    """How far a sum goes one way."""
+
+    bound: int
+    reached: int
+    """No better bound than this will be found."""
 
 
 class Effort:
@@ -55,6 +66,7 @@ class Search:
 
     def add(self, formula: Formula) -> None:
         self.is_contradictory |= self._assert(formula, 0, self._open) is not None
+        self.simplex.commit()
 
     def may_hold(self, formula: Formula) -> bool:
         """False only if no whole numbers meet it and all that was added."""
@@ -63,33 +75,57 @@ class Search:
         except TooHardError:
             return True
 
-    def extreme(self, total: Sum, is_least: bool, limit: int, *, splits: bool) -> int:
-        """A bound on a reduced sum, no worse than `limit`. Only `splits` reads disjunctions."""
-        simplex, rounded = self.simplex, ceil if is_least else floor
+    def sample(self, total: Sum, *, splits: bool) -> int | Fraction | None:
+        """A value that the sum seems able to have."""
+        with suppress(TooHardError):
+            if self._satisfied(TRUE) if splits else self._is_feasible():
+                return sum(self.simplex.value(each) * n for each, n in total)
+        return None
+
+    def extreme(
+        self, total: Sum, is_least: bool, limit: int, *, splits: bool, wanted: int | None = None
+    ) -> Extent:
+        """A bound on a reduced sum, no worse than `limit`. Only `splits` reads disjunctions.
+
+        It looks no further once it has met a value beyond `wanted`.
+        """
+        simplex, rounded, sign = self.simplex, ceil if is_least else floor, 1 if is_least else -1
         try:
-            if self.is_contradictory or simplex.check() is not None:
-                self.is_contradictory = True
-                return limit
-            goal = simplex.variable(total)
-            simplex.optimise(goal, is_least)
-            limit = rounded(simplex.value(goal))
-            if not splits or (self._broken(self._open) is None and self._cut() is None):
-                return limit
-            best: int | None = None
-            for _ in range(_MAX_IMPROVEMENTS):
-                better = Limit(total, is_least, limit if best is None else best)
+            if not self._is_feasible():
+                return Extent(limit, limit)
+            if not splits:
+                goal = simplex.variable(total)
+                enough = None if wanted is None else wanted - sign
+                is_optimal = simplex.optimise(goal, is_least, enough)
+                reached = rounded(simplex.value(goal))
+                return Extent(reached if is_optimal else limit, reached)
+            if wanted is not None:
                 self._goal = simplex.variable(total), is_least
-                if not self._satisfied(better if best is None else negated(better)):
-                    return limit if best is None else best
-                best = rounded(self._reached)
-                if best == limit:
-                    break
+                if self._satisfied(negated(Limit(total, is_least, wanted))):
+                    return Extent(limit, rounded(self._reached))
+                limit = wanted
+            return self._improved(total, is_least, limit)
         except TooHardError:
-            pass
+            return Extent(limit, limit)
         finally:
             self._goal = None
             simplex.tidy()
-        return limit
+
+    def _improved(self, total: Sum, is_least: bool, limit: int) -> Extent:
+        best: int | None = None
+        for _ in range(_MAX_IMPROVEMENTS):
+            better = Limit(total, is_least, limit if best is None else best)
+            self._goal = self.simplex.variable(total), is_least
+            if not self._satisfied(better if best is None else negated(better)):
+                return Extent(better.limit, better.limit)
+            best = ceil(self._reached) if is_least else floor(self._reached)
+            if best == limit:
+                break
+        return Extent(limit, limit)
+
+    def _is_feasible(self) -> bool:
+        self.is_contradictory = self.is_contradictory or self.simplex.check() is not None
+        return not self.is_contradictory
 
     def _satisfied(self, formula: Formula) -> bool:
         if self.is_contradictory:

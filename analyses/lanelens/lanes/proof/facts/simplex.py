@@ -13,6 +13,7 @@ Bound = tuple[int, int]
 """A limit, and its reason."""
 
 _MAX_PIVOTS = 400
+_CELLS_A_ROW = 8
 
 
 class TooHardError(Exception):
@@ -20,29 +21,34 @@ class TooHardError(Exception):
 
 
 class _Row:
-    """`divisor * basic = sum(coefficient * variable)`, which is now `total`."""
+    """`divisor * basic` is `total` now, and moves with each variable by its coefficient."""
 
     __slots__ = ("coefficients", "divisor", "total")
 
     def __init__(self, divisor: int, coefficients: dict[int, int], total: int) -> None:
         self.divisor, self.coefficients, self.total = divisor, coefficients, total
 
-    def substitute(self, variable: int, other: "_Row") -> None:
+    def substitute(self, variable: int, other: "_Row", change: int) -> None:
+        """`change` is how far the variable moves meanwhile, times the divisor of its row."""
         own = self.coefficients
-        factor = own.pop(variable)
-        common = gcd(factor, other.divisor)
-        factor, scale = factor // common, other.divisor // common
+        factor, scale = own.pop(variable), other.divisor
         if scale != 1:
-            for each in own:
-                own[each] *= scale
-            self.divisor *= scale
-            self.total *= scale
+            common = gcd(factor, scale)
+            factor, scale = factor // common, scale // common
+            if scale != 1:
+                for each in own:
+                    own[each] *= scale
+                self.divisor *= scale
+                self.total *= scale
+        self.total += factor * change
         for each, coefficient in other.coefficients.items():
-            if value := own.get(each, 0) + factor * coefficient:
+            if each not in own:
+                own[each] = factor * coefficient
+            elif value := own[each] + factor * coefficient:
                 own[each] = value
             else:
                 del own[each]
-        if self.divisor != 1 and (common := gcd(self.divisor, *own.values())) != 1:
+        if self.divisor != 1 and (common := gcd(self.divisor, self.total, *own.values())) != 1:
             for each in own:
                 own[each] //= common
             self.divisor //= common
@@ -62,6 +68,12 @@ class Simplex:
         self._variables: dict[Sum, int] = {}
         self._trail: list[tuple[dict[int, Bound], int, Bound | None]] = []
         self._count = 0
+        self._fixed: set[int] = set()
+        """Those that have one value for good. Outside the basis, no row needs them."""
+        self._suspects: set[int] = set()
+        """All that may break their bounds."""
+        self.work = 0
+        """Counts the rows that pivots have read and written, for the caller to reset."""
 
     def copy(self) -> "Simplex":
         other = Simplex()
@@ -79,6 +91,7 @@ class Simplex:
             dict(self._variables),
             self._count,
         )
+        other._fixed, other._suspects = set(self._fixed), set(self._suspects)
         return other
 
     def declare(self, variable: int, low: int, high: int) -> None:
@@ -95,11 +108,12 @@ class Simplex:
             self._count -= 1
             found = self._variables[total] = self._count
             self.sums[found] = total
-            row = _Row(1, dict(total), 0)
+            row = _Row(1, dict(total), sum(self.values.get(each, 0) * n for each, n in total))
             for each, _ in total:
-                if each in self.rows:
-                    row.substitute(each, self.rows[each])
-            row.total = sum(self.values[each] * n for each, n in row.coefficients.items())
+                if each in self._fixed and each in self.values:
+                    del row.coefficients[each]
+                elif other := self.rows.get(each):
+                    row.substitute(each, other, other.total)
             self.rows[found] = row
         return found
 
@@ -121,6 +135,16 @@ class Simplex:
             else:
                 bounds[variable] = old
 
+    def commit(self) -> None:
+        """No bound so far will be undone."""
+        for _, variable, _ in self._trail:
+            low, high = self.lower.get(variable), self.upper.get(variable)
+            if low and high and low[0] == high[0] and variable not in self._fixed:
+                self._fixed.add(variable)
+                for row in self.rows.values() if variable in self.values else ():
+                    row.coefficients.pop(variable, 0)
+        self._trail.clear()
+
     def tidy(self) -> None:
         """Forgets the sums that nothing bounds."""
         for each in [e for e in self.rows if e < 0 and e not in self.lower and e not in self.upper]:
@@ -136,7 +160,9 @@ class Simplex:
             return reason | opposite[1]
         self._trail.append((own, variable, old))
         own[variable] = limit, reason
-        if variable in self.values and sign * self.values[variable] < sign * limit:
+        if variable not in self.values:
+            self._suspects.add(variable)
+        elif sign * self.values[variable] < sign * limit:
             self._move(variable, limit)
         return None
 
@@ -145,12 +171,15 @@ class Simplex:
         lower, upper, values = self.lower, self.upper, self.values
         for _ in range(_MAX_PIVOTS):
             broken = None
-            for basic, row in self.rows.items():
-                if broken is None or basic < broken[0]:  # Bland's rule, against cycling.
+            for basic in sorted(self._suspects):  # Bland's rule, against cycling.
+                if row := self.rows.get(basic):
                     if (bound := lower.get(basic)) and row.total < bound[0] * row.divisor:
                         broken = basic, True, bound
-                    elif (bound := upper.get(basic)) and row.total > bound[0] * row.divisor:
+                        break
+                    if (bound := upper.get(basic)) and row.total > bound[0] * row.divisor:
                         broken = basic, False, bound
+                        break
+                self._suspects.remove(basic)
             if broken is None:
                 return None
             basic, must_rise, (limit, reason) = broken
@@ -164,10 +193,16 @@ class Simplex:
                 return reason
         raise TooHardError
 
-    def optimise(self, goal: int, is_least: bool) -> None:
-        """From values that meet the bounds, to those at which `goal` is least or greatest."""
+    def optimise(self, goal: int, is_least: bool, enough: int | None = None) -> bool:
+        """From values that meet the bounds, to those at which `goal` is least or greatest.
+
+        False if it stopped early, because `goal` had come as far as `enough`.
+        """
+        sign, is_optimal = -1 if is_least else 1, False
         for _ in range(_MAX_PIVOTS):
             row = self.rows.get(goal)
+            if enough is not None and row and sign * (row.total - enough * row.divisor) >= 0:
+                break
             for each, coefficient in sorted(row.coefficients.items()) if row else [(goal, 1)]:
                 rises = (coefficient > 0) != is_least
                 blocking = (self.upper if rises else self.lower).get(each)
@@ -175,17 +210,19 @@ class Simplex:
                     self._advance(each, rises, blocking)
                     break
             else:
-                return
-        raise TooHardError
+                is_optimal = True
+                break
+        else:
+            raise TooHardError
+        self._suspects.clear()
+        return is_optimal
 
     def _advance(self, variable: int, rises: bool, own: Bound | None) -> None:
         """Moves a variable until it, or a basic one, meets a bound."""
         room = (abs(own[0] - self.values[variable]), 1) if own else None
         leaving = None
-        for basic, row in self.rows.items():
-            coefficient = row.coefficients.get(variable)
-            if not coefficient:
-                continue
+        for basic, row in self._rows_with(variable):
+            coefficient = row.coefficients[variable]
             bound = (self.upper if (coefficient > 0) == rises else self.lower).get(basic)
             if bound:
                 slack, rate = abs(bound[0] * row.divisor - row.total), abs(coefficient)
@@ -199,28 +236,30 @@ class Simplex:
         else:
             raise TooHardError
 
+    def _rows_with(self, variable: int) -> list[tuple[int, _Row]]:
+        return [each for each in self.rows.items() if variable in each[1].coefficients]
+
     def _move(self, variable: int, value: int) -> None:
         change, self.values[variable] = value - self.values[variable], value
-        for row in self.rows.values():
-            if coefficient := row.coefficients.get(variable):
-                row.total += coefficient * change
+        for basic, row in self._rows_with(variable):
+            row.total += row.coefficients[variable] * change
+            self._suspects.add(basic)
 
     def _pivot(self, basic: int, entering: int, value: int) -> None:
         """`basic` leaves the basis, at `value`."""
-        old, values = self.rows.pop(basic), self.values
+        old = self.rows.pop(basic)
         coefficient = old.coefficients.pop(entering)
         sign = 1 if coefficient > 0 else -1
         coefficients = {each: -sign * n for each, n in old.coefficients.items()}
-        coefficients[basic] = sign * old.divisor
-        del values[entering]
-        values[basic] = value
-        new = _Row(sign * coefficient, coefficients, 0)
-        changed = [row for row in self.rows.values() if entering in row.coefficients]
-        for row in changed:
-            row.substitute(entering, new)
+        if basic not in self._fixed:
+            coefficients[basic] = sign * old.divisor
+        divisor, change = sign * coefficient, sign * (value * old.divisor - old.total)
+        new = _Row(divisor, coefficients, divisor * self.values.pop(entering) + change)
+        self.values[basic] = value
+        changed = self._rows_with(entering)
+        for each, row in changed:
+            row.substitute(entering, new, change)
+            self._suspects.add(each)
         self.rows[entering] = new
-        for row in (*changed, new):
-            total = 0
-            for each, n in row.coefficients.items():
-                total += values[each] * n
-            row.total = total
+        self._suspects.add(entering)
+        self.work += len(self.rows) + len(changed) * (len(coefficients) + _CELLS_A_ROW)

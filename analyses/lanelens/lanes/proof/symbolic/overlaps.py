@@ -18,6 +18,7 @@ PARALLEL = "that the rounds of a loop with 'llvm.loop.parallel_accesses' are ind
 NO_WRAP = "that the range which an overlap check bounds does not wrap around the address space"
 
 _MAX_MISSES = 2
+_FEW_POINTERS = 2
 
 
 class Distances:
@@ -107,8 +108,12 @@ class Overlaps:
             terms.at_least(terms.of(Sub, terms.of(Add, first, a.length), second), 1),
             terms.at_least(terms.of(Sub, terms.of(Add, second, b.length), first), 1),
         )
-        if not facts.may_hold(overlap, a.wraps | b.wraps):
-            if (a.wraps | b.wraps) & ~facts.known and facts.may_hold(overlap):
+        wraps = a.wraps | b.wraps
+        tried = (
+            (facts.only_of(overlap), facts) if len(context.compared) > _FEW_POINTERS else (facts,)
+        )
+        if not all(each.may_hold(overlap, wraps) for each in tried):
+            if wraps & ~facts.known and all(each.may_hold(overlap) for each in tried):
                 context.assumptions[NO_WRAP] = None
             return True
         if context.outer_counters and self._hoisted.keep_apart(a, b):
