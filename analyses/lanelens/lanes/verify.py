@@ -17,6 +17,7 @@ from lanelens.lanes.obstacles import Obstacle, Titles, obstacle_in, unreadable
 from lanelens.lanes.options import Budget, Options, OutOfBudgetError
 from lanelens.lanes.proof import Prover
 from lanelens.lanes.proof.results import Gap, Outcome
+from lanelens.lanes.proof.symbolic.context import Strategy
 from lanelens.lanes.sameness import differing_name, is_unchanged
 from lanelens.lanes.witness import wording
 from lanelens.lanes.witness.blame import Step, blame
@@ -114,6 +115,8 @@ class _Verifier:
     ) -> None:
         self._src, self._tgt = src, tgt
         self._options, self._budget, self._titles = options, budget, titles
+        self._strategy: Strategy | None = None
+        """What it took to prove an earlier `vscale`."""
 
     def result(self) -> Result:
         vscales, allows_more = _vscales(self._src, self._tgt)
@@ -147,7 +150,7 @@ class _Verifier:
     def _decide(self, src: LaneGraph, tgt: LaneGraph) -> Result:
         prover = Prover(src, tgt, self._options, self._budget)
         renamed = self._renamed(src, tgt)
-        outcome = Outcome(renamed) if renamed else prover.quick()
+        outcome = Outcome(renamed) if renamed else prover.quick(self._strategy)
         if outcome.gap is None:
             return self._proved(outcome, src)
         refuter = Refuter(src, tgt, self._options, self._budget)
@@ -162,6 +165,7 @@ class _Verifier:
             return second
         outcome = outcome if renamed else prover.thorough()
         if outcome.gap is None:
+            self._strategy = prover.strategy
             return self._proved(outcome, src)
         suggested = second.outcome.suggestions if second and second.outcome else ()
         if witness := refuter.thorough([*suggested, *outcome.suggestions]):

@@ -65,7 +65,7 @@ class Operation(ABC):
     @classmethod
     def wide(cls, source: int, result: int = 0, detail: Hashable = None) -> Self:
         """On integers of these widths."""
-        return cast("Self", _on_integers(cls, source, result or source, detail))
+        return _on_integers(cls, source, result or source, detail)  # type: ignore[return-value]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _interned, (type(self), self.source, self.result, self.detail)

@@ -55,13 +55,20 @@ class Prover:
             self._best = Strategy(cuts_joins=False, unit=self._unit())
         self._added = headers.difference(self._src, self._tgt, compares_values_only=values_only)
 
-    def quick(self) -> Outcome:
+    @property
+    def strategy(self) -> Strategy:
+        """That of the attempt that came closest."""
+        return self._closest()[0].context.strategy
+
+    def quick(self, likeliest: Strategy | None = None) -> Outcome:
+        """`likeliest` has proved a pair that is much like this one."""
         plain = self._best
         if self._may_reassociate():
             self._best = plain._replace(reassociates=True)
         is_vectorized_loop = plain.counts and self._tgt.headers
         order = (self._best, plain) if is_vectorized_loop else (plain, self._best)
-        return self._try(dict.fromkeys(order)) or self._outcome(self._closest()[0])
+        strategies = dict.fromkeys([likeliest or order[0], *order])
+        return self._try(strategies) or self._outcome(self._closest()[0])
 
     def thorough(self) -> Outcome:
         if self._added:
@@ -99,6 +106,8 @@ class Prover:
         kinds, closest = {each.op for each in src.graph.nodes}, self._closest()[0]
         is_cheap = not best.counts or not src.headers
         is_misaligned = closest.gap is not None or closest.open[0].claim == OTHER_WAY
+        # The first alignment is made for what the loop vectorizer writes.
+        is_misaligned &= hints.vectorized_loops(tgt) <= hints.vectorized_loops(src)
         if not best.unit and (unit := self._unit()):
             yield best._replace(unit=unit)
         if src.loops and tgt.loops and (is_cheap or is_misaligned):

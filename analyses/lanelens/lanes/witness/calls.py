@@ -50,6 +50,7 @@ _OF_PARAMETERS = frozenset(
 _RANGES = re.compile(r"(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})")
 _MAX_BODIES = 32
 _EFFORT = 30
+_COPIES_A_STEP = 32
 
 
 class Called(NamedTuple):
@@ -261,6 +262,7 @@ class Callees:
                 for at, value in zip(places, operands, strict=True)
             ]
             snapshot = memory.copy() if reads and not call.metadata.keys() - {"!dbg"} else None
+            run.effort += snapshot.entries // _COPIES_A_STEP if snapshot else 0
             called = model.name, operands, not run.depth, snapshot, reads, readable
             is_movable = node.detail.returns and not writes & ~Location.ARGMEM
             self.made.append(Called(self._site, memory.time, *called, is_movable))

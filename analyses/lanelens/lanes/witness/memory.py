@@ -49,6 +49,10 @@ class Memory:
         other.epochs, other.is_as_given = dict(self.epochs), self.is_as_given
         return other
 
+    @property
+    def entries(self) -> int:
+        return sum(len(each.entries) for each in self.written.values())
+
     def covers(self, of: Object, start: int, end: int) -> bool:
         if of.low <= start and end <= of.high:
             return True

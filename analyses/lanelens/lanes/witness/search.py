@@ -48,6 +48,7 @@ _MAX_DISTANT_STEPS = 3_000_000
 _STEPS_TO_SHRINK = 100_000
 _FEW_ULPS = 4
 _FEW_RUNS = 8
+_MANY_TRIALS = 24
 _TOO_LONG = "the scalar function takes too many steps"
 _OPEN = "it meets a value or an address that LLVM leaves open"
 _ALWAYS_UB = "the scalar function was undefined on the inputs that were tried"
@@ -135,8 +136,15 @@ class Search:
         while self.spent - start < steps * (2 if 0 < self.runs - runs < _FEW_RUNS else 1):
             if witness := self.trial(next(self._plans)):
                 return witness
+            if self.spent - start > steps // 8 and self._is_hopeless():
+                return None
         trials = (self.trial(e, most=_MAX_DISTANT_STEPS) for e in self._long_plans(self._loops))
         return next(filter(None, trials), None)
+
+    def _is_hopeless(self) -> bool:
+        """Many trials were not compared, for a cause that neither luck nor patience has mended."""
+        is_blocked = self.obstacle != _TOO_LONG and self._obstacles.total() > _MANY_TRIALS
+        return is_blocked and not self.runs and not self.unfinished
 
     def confirm(self, given: Given) -> Witness | None:
         """Tries the values of a solver's model, with a few choices for the rest."""

@@ -37,6 +37,11 @@ def may_reorder(context: Context) -> bool:
     )
 
 
+def vectorized_loops(side: Side) -> int:
+    """How many the loop vectorizer has marked."""
+    return sum(bool(_number(side, each, "isvectorized")) for each in side.headers)
+
+
 def must_progress(side: Side, header: Block) -> bool:
     attributes = side.graph.fn.attributes
     if "mustprogress" in attributes or "willreturn" in attributes:

@@ -8,6 +8,7 @@ from lanelens.lanes.proof.facts.extremes import as_last_found
 from lanelens.lanes.proof.facts.formulas import Linear, every, negated
 from lanelens.lanes.proof.facts.integers import READ, Integers
 from lanelens.lanes.proof.facts.search import Effort, Search
+from lanelens.lanes.proof.facts.simplex import Sum
 from lanelens.lanes.proof.terms.algebra import Algebra
 from lanelens.lanes.proof.terms.operations import EXACT_BITS, AtLeast
 from lanelens.lanes.proof.terms.sets import ALWAYS_UB, NO_UB, UB, Poison, each_bit
@@ -102,7 +103,7 @@ class Facts:
         self._loaded, self._covered = NO_UB, 0
         self._simplified: dict[Term, Term] = {}
         self._restricted: dict[Term, dict[Term, Term]] = {}
-        self._resolved: dict[int, Linear] = {}
+        self._resolved: dict[Sum, Linear] = {}
         self._sums: dict[object, Term | None] = {}
         self._children: dict[UB, Facts] = {}
 
@@ -269,12 +270,15 @@ class Facts:
 
     def _resolve(self, value: Linear) -> Linear:
         """Without the variables whose case the facts decide."""
-        found = Linear((), value.constant)
-        for variable, factor in value.total:
-            if variable not in self._resolved:
-                self._resolved[variable] = self._decided(variable)
-            found = found.plus(self._resolved[variable], factor)
-        return found
+        found = self._resolved.get(value.total)
+        if found is None:
+            found = Linear()
+            for variable, factor in value.total:
+                if (alone := ((variable, 1),)) not in self._resolved:
+                    self._resolved[alone] = self._decided(variable)
+                found = found.plus(self._resolved[alone], factor)
+            self._resolved[value.total] = found
+        return found.shifted(value.constant)
 
     def _decided(self, number: int) -> Linear:
         integers = self._about()

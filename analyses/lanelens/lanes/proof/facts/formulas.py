@@ -7,21 +7,27 @@ from typing import NamedTuple
 from lanelens.lanes.proof.facts.simplex import Sum
 
 
+def _scaled(total: Sum, factor: int) -> Sum:
+    return total if factor == 1 else tuple([(each, n * factor) for each, n in total])
+
+
 class Linear(NamedTuple):
     total: Sum = ()
     constant: int = 0
 
     def plus(self, other: "Linear", factor: int = 1) -> "Linear":
         constant = self.constant + factor * other.constant
-        if not other.total:
+        if not other.total or not factor:
             return Linear(self.total, constant)
+        if not self.total:
+            return Linear(_scaled(other.total, factor), constant)
         found = dict(self.total)
         for each, coefficient in other.total:
             found[each] = found.get(each, 0) + factor * coefficient
-        return Linear(tuple(sorted(each for each in found.items() if each[1])), constant)
+        return Linear(tuple(sorted([each for each in found.items() if each[1]])), constant)
 
     def times(self, factor: int) -> "Linear":
-        return Linear().plus(self, factor)
+        return Linear(_scaled(self.total, factor) if factor else (), self.constant * factor)
 
     def shifted(self, number: int) -> "Linear":
         return Linear(self.total, self.constant + number)

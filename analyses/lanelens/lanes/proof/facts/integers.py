@@ -26,6 +26,7 @@ from lanelens.lanes.proof.facts.formulas import (
 from lanelens.lanes.proof.facts.search import Extent, Search
 from lanelens.lanes.proof.facts.simplex import Sum
 from lanelens.lanes.proof.terms.algebra import Algebra
+from lanelens.lanes.proof.terms.forms import Counts
 from lanelens.lanes.proof.terms.operations import AtLeast, Guarded
 from lanelens.lanes.proof.terms.ranges import limits
 from lanelens.lanes.proof.terms.terms import NONDETERMINISTIC, Term
@@ -69,6 +70,7 @@ class Integers:
         self._definitions: dict[int, Formula] = {}
         """Those that the search has not been given for good."""
         self._values: dict[tuple[Term, bool], Linear] = {}
+        self._sums: dict[tuple[Counts, bool | None], Linear] = {}
         self._formulas: dict[Term, Formula] = {}
         self._extents: dict[tuple[Sum, bool, bool], Extent] = {}
         self._samples: dict[tuple[Sum, bool], int | Fraction | None] = {}
@@ -83,7 +85,7 @@ class Integers:
         other.variables = list(self.variables)
         other._definitions, other._values = dict(self._definitions), dict(self._values)
         other._formulas, other._quotients = dict(self._formulas), dict(self._quotients)
-        other._floors = dict(self._floors)
+        other._floors, other._sums = dict(self._floors), dict(self._sums)
         return other
 
     def assume(self, formula: Formula) -> None:
@@ -236,18 +238,30 @@ class Integers:
             return []
         ways = []
         for flavour in (is_signed, not is_signed, None):
-            total = Linear((), signed(form.constant or 0, term.bits))
-            for leaf, count in terms.parts(form):
-                is_cast = leaf.kind in (ops.ZExt, ops.SExt) or (
-                    flavour is None and leaf.kind is ops.Trunc
-                )
-                inner = self.congruent(leaf, False) if is_cast else []
-                part = inner[0] if inner else self.value(leaf, bool(flavour))
-                total = total.plus(part, signed(count, term.bits))
+            total = self._leaves(term, flavour).shifted(signed(form.constant or 0, term.bits))
             ways += [total] if total not in ways else []
             if needs_fit and self._fits(total, term.bits, is_signed):
                 return [total]
         return ways
+
+    def _leaves(self, term: Term, is_signed: bool | None) -> Linear:
+        """A sum without its constant, which is all that most lanes differ in.
+
+        With None, its leaves are read as unsigned and before they are truncated.
+        """
+        key = term.form.counts, is_signed
+        total = None if term.traits & NONDETERMINISTIC else self._sums.get(key)
+        if total is None:
+            total = Linear()
+            for leaf, count in self.terms.parts(term.form):
+                is_cast = leaf.kind in (ops.ZExt, ops.SExt) or (
+                    is_signed is None and leaf.kind is ops.Trunc
+                )
+                inner = self.congruent(leaf, False) if is_cast else []
+                part = inner[0] if inner else self.value(leaf, bool(is_signed))
+                total = total.plus(part, signed(count, term.bits))
+            self._sums[key] = total
+        return total
 
     def _fits(self, value: Linear, bits: int, is_signed: bool) -> bool:
         return self.unwrapped(value, bits, is_signed, splits=False) is not None

@@ -20,7 +20,7 @@ from lanelens.lanes.proof.facts.simplex import Simplex, Sum, TooHardError
 _MAX_STEPS = 300
 _MAX_CUTS = 10
 _MAX_IMPROVEMENTS = 8
-_CELLS_A_STEP = 300
+_WORK_A_STEP = 128
 _FEW_VALUES = 1 << 8
 
 _Open = tuple[Junction, int]
@@ -39,10 +39,10 @@ class Effort:
     """Bounds all the searches of one attempt. It counts steps, so that load changes no result."""
 
     def __init__(self, limit: int, report: Callable[[int], None]) -> None:
-        self.left, self._report = limit, report
+        self.left, self.report = limit, report
 
     def spend(self, steps: int) -> None:
-        self._report(steps)
+        self.report(steps)
         self.left -= steps
         if self.left < 0:
             raise TooHardError
@@ -110,6 +110,12 @@ class Search:
         finally:
             self._goal = None
             simplex.tidy()
+            self._effort.report(self._work())
+
+    def _work(self) -> int:
+        """The steps that pivots have taken since it was last asked."""
+        steps, self.simplex.work = divmod(self.simplex.work, _WORK_A_STEP)
+        return steps
 
     def _improved(self, total: Sum, is_least: bool, limit: int) -> Extent:
         best: int | None = None
@@ -155,7 +161,7 @@ class Search:
         """The decisions under which there is no solution; None if there may be one."""
         simplex = self.simplex
         self._steps += 1
-        self._effort.spend(1 + len(simplex.rows) ** 2 // _CELLS_A_STEP)
+        self._effort.spend(1 + self._work())
         if self._steps > _MAX_STEPS:
             raise TooHardError
         if (conflict := simplex.check()) is not None:

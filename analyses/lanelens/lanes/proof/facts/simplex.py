@@ -73,7 +73,7 @@ class Simplex:
         self._suspects: set[int] = set()
         """All that may break their bounds."""
         self.work = 0
-        """Counts the rows that pivots have read and written, for the caller to reset."""
+        """About the cells that pivots have read and written. The caller resets it."""
 
     def copy(self) -> "Simplex":
         other = Simplex()

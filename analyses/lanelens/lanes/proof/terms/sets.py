@@ -4,6 +4,7 @@ Each kind of set is a type of its own to the type checker, and a plain `int` whe
 """
 
 from collections.abc import Iterator
+from operator import index
 from typing import TYPE_CHECKING, Self, SupportsIndex
 
 if TYPE_CHECKING:
@@ -34,11 +35,19 @@ NO_POISON, ALWAYS_POISON = Poison(0), Poison(1)
 NO_UB, ALWAYS_UB = UB(0), UB(1)
 """The first condition is `true`."""
 NO_WRITES = Writes(0)
+_FEW = 16
 
 
 def each_bit(members: SupportsIndex) -> Iterator[int]:
     """The position of each set bit, from the lowest."""
-    digits = bin(members)[:1:-1]
+    left = index(members)
+    if left.bit_count() < _FEW:  # Writing out a long number costs more than taking it apart.
+        while left:
+            lowest = left & -left
+            yield lowest.bit_length() - 1
+            left ^= lowest
+        return
+    digits = bin(left)[:1:-1]
     at = digits.find("1")
     while at >= 0:
         yield at
