@@ -122,15 +122,24 @@ def test_a_database_as_build_systems_write_it(tmp_path):
     assert "no command that compiles 'absent.c'" in done.stderr
 
 
-def test_a_change_that_takes_too_long_is_unknown_and_the_next_is_judged(tmp_path):
-    (tmp_path / "k.c").write_text(KERNELS)
-    command = ["--", program("clang"), *X86, "k.c"]
-    hurried = validate(tmp_path, "--proof-time=0.001", *command)
-    assert (hurried.returncode, len(hurried.rows)) == (0, 2)
-    assert hurried.rows[1]["verdict"] == "unknown"
-    assert "raise --proof-time" in hurried.rows[1]["reason"]
-    patient = validate(tmp_path, "--proof-time=0", *command)
-    assert [row["verdict"] for row in patient.rows] == ["equivalent"] * 2
+def test_quick_effort_leaves_a_costly_change_unknown_and_judges_the_next(tmp_path):
+    outputs, inputs = "abcd", "vwxyz"
+    (tmp_path / "k.c").write_text(f"""
+        void costly({"".join(f"short *{each}, " for each in outputs + inputs)}int n) {{
+          for (int i = 0; i < n; i++) {{
+            {"".join(f"{out}[i] = v[i] + {other}[i];" for out, other in zip(outputs, inputs[1:], strict=True))}
+          }}
+        }}
+        void cheap(int *a, int n) {{ for (int i = 0; i < n; i++) a[i] += 1; }}
+    """)
+    flags = ["--target=aarch64-linux-gnu", "-march=armv8-a+sve", "-O2"]
+    flags += ["-mllvm", "-prefer-predicate-over-epilogue=predicate-dont-vectorize"]
+    command = ["--passes=loop-vectorize", "--", program("clang"), *flags, "k.c"]
+    quick = validate(tmp_path, "--effort=quick", *command)
+    assert quick.returncode == 0
+    assert [row["verdict"] for row in quick.rows] == ["unknown", "equivalent"]
+    assert "try full effort; no difference in" in quick.rows[0]["reason"]
+    assert [row["verdict"] for row in validate(tmp_path, *command).rows] == ["equivalent"] * 2
 
 
 def test_progress_shows_on_a_terminal_only(tmp_path):

@@ -67,6 +67,7 @@ class CompareSettings:
     reassociate: bool = False
     require_proof: bool = False
     at_source: bool = False
+    quick: bool = False
     pairs: tuple[str, ...] = ()
     """Each is `SCALAR=VECTOR`. One `*` on each side stands for the same text."""
 

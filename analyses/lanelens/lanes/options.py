@@ -1,5 +1,6 @@
 """What a caller of `verify` grants, and how much work it allows."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
@@ -15,6 +16,15 @@ class Options:
     grants: frozenset[Grant] = frozenset()
     may_reorder_fp: bool = False
     """Something outside the IR lets the loop vectorizer reorder floating point."""
+    is_quick: bool = False
+    """A pair that takes more than a second or two is to stay unknown."""
+
+
+@dataclass(slots=True)
+class Allowance:
+    """The work that all attempts at one pair may yet do."""
+
+    left: float = math.inf
 
 
 class OutOfBudgetError(Exception):

@@ -67,7 +67,7 @@ def _result(owner: FunctionFacts, pair: Pair) -> Result:
     size = sum(len(each.function.instructions) for each in (pair.src, pair.tgt))
     if size > _INSTRUCTIONS_WHILE_TYPING and not budget.has_paused():
         return Result(UNKNOWN, waiting, is_pending=True)
-    options = Options(pair.grants, pair.may_reorder_fp)
+    options = Options(pair.grants, pair.may_reorder_fp, owner.scope.settings.compare.quick)
     result = verify(pair.src, pair.tgt, options, budget, Titles(pair.src_title, pair.tgt_title))
     if result.is_pending:
         return replace(result, reason=waiting)

@@ -14,7 +14,7 @@ from lanelens.lanes.graph import Kind, LaneGraph, lane_graph
 from lanelens.lanes.graph.build import build
 from lanelens.lanes.graph.rewrites import for_proof, with_scalar_calls
 from lanelens.lanes.obstacles import Obstacle, Titles, obstacle_in, unreadable
-from lanelens.lanes.options import Budget, Options, OutOfBudgetError
+from lanelens.lanes.options import Allowance, Budget, Options, OutOfBudgetError
 from lanelens.lanes.proof import Prover
 from lanelens.lanes.proof.results import Gap, Outcome
 from lanelens.lanes.proof.symbolic.context import Strategy
@@ -28,6 +28,7 @@ EQUIVALENT, MISMATCH, UNKNOWN = "equivalent", "mismatch", "unknown"
 UNCHANGED = "unchanged"
 
 _MAX_VSCALE = 16
+_QUICK_WORK = 45_000
 _SCALABLE = re.compile(r"<\s*vscale\b|@llvm\.vscale\b|@llvm\.experimental\.get\.vector\.length")
 _NO_GLOBALS = "that no global is an alias of another, as the dump does not define them"
 _NO_LAYOUT = "that the target is little-endian with 64-bit pointers, as the dump has no data layout"
@@ -115,6 +116,7 @@ class _Verifier:
     ) -> None:
         self._src, self._tgt = src, tgt
         self._options, self._budget, self._titles = options, budget, titles
+        self._allowance = Allowance(_QUICK_WORK) if options.is_quick else Allowance()
         self._strategy: Strategy | None = None
         """What it took to prove an earlier `vscale`."""
 
@@ -148,7 +150,7 @@ class _Verifier:
         return build(fn, layout_of(fn.scope), vscale) if vscale else lane_graph(fn)
 
     def _decide(self, src: LaneGraph, tgt: LaneGraph) -> Result:
-        prover = Prover(src, tgt, self._options, self._budget)
+        prover = Prover(src, tgt, self._options, self._budget, self._allowance)
         renamed = self._renamed(src, tgt)
         outcome = Outcome(renamed) if renamed else prover.quick(self._strategy)
         if outcome.gap is None:
@@ -168,13 +170,16 @@ class _Verifier:
             self._strategy = prover.strategy
             return self._proved(outcome, src)
         suggested = second.outcome.suggestions if second and second.outcome else ()
-        if witness := refuter.thorough([*suggested, *outcome.suggestions]):
+        witness = refuter.confirm([*suggested, *outcome.suggestions])
+        if witness := witness or (None if self._options.is_quick else refuter.thorough()):
             return self._refuted(witness, outcome)
         result = second or _unknown(outcome.gap, outcome)
         return replace(result, reason=f"{result.reason}; {refuter.account()}")
 
     def _rewritten(self, src: LaneGraph, tgt: LaneGraph) -> Iterator[Result]:
         """A quick and then a thorough proof that looks into callees and wide accesses."""
+        if self._allowance.left < 0:
+            return
         found = for_proof(src, tgt, is_values_only=Grant.VALUES_ONLY in self._options.grants)
         if found is None:
             return
@@ -182,7 +187,7 @@ class _Verifier:
         self._budget.spend(len(src.nodes) + len(tgt.nodes))
         if obstacle_in(src, tgt, self._titles) or self._renamed(src, tgt):
             return
-        prover = Prover(src, tgt, self._options, self._budget)
+        prover = Prover(src, tgt, self._options, self._budget, self._allowance)
         for attempt in (prover.quick, prover.thorough):
             outcome = attempt()
             result = _unknown(outcome.gap, outcome) if outcome.gap else self._proved(outcome, src)
@@ -191,11 +196,11 @@ class _Verifier:
 
     def _refuted_at(self, vscales: Sequence[int | None]) -> Result | None:
         """Where one `vscale` has no proof, the next may have a witness."""
-        for vscale in vscales[:2]:
+        for vscale in () if self._options.is_quick else vscales[:2]:
             graphs = self._graph(self._src, vscale), self._graph(self._tgt, vscale)
             if obstacle_in(*graphs, self._titles):
                 break
-            if witness := Refuter(*graphs, self._options, self._budget).brief():
+            if witness := Refuter(*graphs, self._options, self._budget).further():
                 return replace(self._refuted(witness, Outcome()), graphs=graphs)
         return None
 

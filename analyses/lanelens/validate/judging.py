@@ -10,16 +10,12 @@ from lanelens.core.locations import SourcePlace
 from lanelens.core.prose import printable
 from lanelens.core.settings import CompareSettings, Settings
 from lanelens.snapshot.snapshot import Snapshot
-from lanelens.validate.allowance import OutOfTime, allowance
 from lanelens.validate.changes import DEFAULT_PASSES, Change, Changes
 from lanelens.validate.commands import Command
 from lanelens.validate.compilers import Compiler
 from lanelens.validate.excerpt import Excerpt
 
 DEFAULT_PATIENCE = 120
-PROOF_SECONDS_IN_A_FILE = 20
-PROOF_SECONDS_IN_A_BUILD = 2
-"""A build has hundreds of changes, and a few of them would take most of the time."""
 
 _NO_CODE = {".s", ".S", ".sx", ".asm", ".h", ".hh", ".hpp", ".hxx", ".rc"}
 
@@ -32,8 +28,8 @@ class Request:
     patience: float = DEFAULT_PATIENCE
     kept_verdicts: frozenset[str] = frozenset()
     """Those for which a row holds its pair."""
-    proof_seconds: float = PROOF_SECONDS_IN_A_FILE
-    """Of CPU time, for each change. 0 is no limit."""
+    is_quick: bool = False
+    """A build has hundreds of changes, and a few of them would take most of the time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +63,8 @@ def validate(command: Command, request: Request, settings: Settings, scratch: Pa
     compiler = Compiler(command, scratch, request.patience)
     changes = Changes(compiler, request.passes, places_src=bool(request.kept_verdicts))
     # What a project grants its hand-written routines, a compiler may not assume.
-    settings = replace(settings, compare=CompareSettings(defined_inputs=not request.is_strict))
+    compare = CompareSettings(defined_inputs=not request.is_strict, quick=request.is_quick)
+    settings = replace(settings, compare=compare)
     rows = [_judge(change, compiler, request, settings) for change in changes.all()]
     return Validation(rows, frozenset(changes.passes_run), compiler.optimises_at_link_time)
 
@@ -81,7 +78,7 @@ def _judge(change: Change, compiler: Compiler, request: Request, settings: Setti
         )
         return Row(change.pass_name, name, name, Comparison(name, name, "unknown", reason))
     snapshot = Snapshot(pair.text, settings)
-    comparison = _compare(snapshot, pair.tgt[1:], request.proof_seconds)
+    comparison = _compare(snapshot, pair.tgt[1:])
     fault = None
     if comparison.verdict == "mismatch" and comparison.span:
         fault = _place_near(pair, snapshot.document.locate(comparison.span.start)[0])
@@ -99,13 +96,8 @@ def _judge(change: Change, compiler: Compiler, request: Request, settings: Setti
     )
 
 
-def _compare(snapshot: Snapshot, tgt: str, seconds: float) -> Comparison:
-    try:
-        with allowance(seconds):
-            rows = snapshot.compare(function=tgt)
-    except OutOfTime:
-        reason = f"it was not decided in {seconds:g} s of CPU time; raise --proof-time"
-        return Comparison(tgt, tgt, "unknown", reason)
+def _compare(snapshot: Snapshot, tgt: str) -> Comparison:
+    rows = snapshot.compare(function=tgt)
     return next(iter(rows), Comparison(tgt, tgt, "unknown", "the function's header cannot be read"))
 
 

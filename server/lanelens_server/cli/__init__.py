@@ -19,8 +19,8 @@ from lanelens_server.cli.status import BAD_INPUT, SIGNALLED, InputError, complai
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
     # Parsing makes millions of objects that live on, and the default settings scan them again
-    # and again.
-    gc.set_threshold(50_000, 20, 20)
+    # and again. A longer wait for the second generation would pause for most of a second.
+    gc.set_threshold(50_000, 3, 40)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -11,11 +11,7 @@ from typing import Any
 from lanelens.core.settings import LEVELS
 from lanelens.snapshot.registry import GRAPHS, REPORTS
 from lanelens.validate.changes import DEFAULT_PASSES
-from lanelens.validate.judging import (
-    DEFAULT_PATIENCE,
-    PROOF_SECONDS_IN_A_BUILD,
-    PROOF_SECONDS_IN_A_FILE,
-)
+from lanelens.validate.judging import DEFAULT_PATIENCE
 from lanelens_server.cli import checking, commands, validating
 from lanelens_server.version import version
 
@@ -120,11 +116,9 @@ def _validate_flags(parser: argparse.ArgumentParser) -> None:
         help=f"those to judge, as opt names them (default: {','.join(DEFAULT_PASSES)})",
     )
     add(
-        "--proof-time",
-        type=_seconds,
-        metavar="SECONDS",
-        help=f"CPU time for one change, or 0 for no limit (default: {PROOF_SECONDS_IN_A_BUILD}, "
-        f"or {PROOF_SECONDS_IN_A_FILE} for a single file)",
+        "--effort",
+        choices=["quick", "full"],
+        help="quick leaves costly changes unknown (default: quick, or full for a single file)",
     )
     add("--keep", type=Path, metavar="FOLDER", help="write each unproved pair as a .ll file")
     add("--keep-all", action="store_true", help="with --keep: the proved pairs too")

@@ -74,11 +74,8 @@ def validate(options: argparse.Namespace) -> int:
     batch = Batch([_Unit(each) for each in commands], errors, options.jobs, is_slow=True)
     kept = {"mismatch", "unknown", *["equivalent"] * options.keep_all} if options.keep else set()
     passes = options.passes or DEFAULT_PASSES
-    seconds = options.proof_time
-    if seconds is None:
-        is_build = len(commands) > 1
-        seconds = judging.PROOF_SECONDS_IN_A_BUILD if is_build else judging.PROOF_SECONDS_IN_A_FILE
-    request = Request(passes, options.strict, options.timeout, frozenset(kept), seconds)
+    is_quick = options.effort == "quick" if options.effort else len(commands) > 1
+    request = Request(passes, options.strict, options.timeout, frozenset(kept), is_quick)
     report = _Report(options, batch)
     # This process owns the folder, so that it goes even if the process of one file is killed.
     with tempfile.TemporaryDirectory(prefix="lanelens-", ignore_cleanup_errors=True) as scratch:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from lanelens.lanes.graph import Kind, lane_graph
-from lanelens.lanes.options import Options
+from lanelens.lanes.options import Allowance, Options
 from lanelens.lanes.proof.symbolic.context import Context, Strategy
 from lanelens.lanes.proof.symbolic.floats import Floats
 from lanelens.lanes.proof.symbolic.region import Region
@@ -131,7 +131,7 @@ TEXTS = {name: pair(*each, "declare void @f()\ndeclare void @g()") for name, eac
 def test_every_kind_of_node_is_run():
     [both] = pairs(twins(TEXTS["an empty block"])[0])
     src, tgt = (Side(lane_graph(each), None) for each in (both.src, both.tgt))
-    context = Context(src, tgt, Options(), SimpleNamespace(spend=int), Strategy())
+    context = Context(src, tgt, Options(), SimpleNamespace(spend=int), Strategy(), Allowance())
     region = Region(context, Floats(context, may_reorder=False), context.facts, Version())
     assert {*PURE, *Run(region, src, {}).steps, Kind.PHI} == set(Kind)
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from lanelens.core.settings import Grant
 from lanelens.ir.types import FloatType, PointerType
 from lanelens.lanes.graph.nodes import ACCESSES, Kind, LaneGraph, Node
-from lanelens.lanes.options import Budget, Options
+from lanelens.lanes.options import Allowance, Budget, Options
 from lanelens.lanes.proof.align import headers, hints
-from lanelens.lanes.proof.align.attempt import Attempt, Lessons, RestartError
+from lanelens.lanes.proof.align.attempt import Attempt, Lessons, RestartError, TooMuchOpenError
 from lanelens.lanes.proof.align.cases import ImpatienceError
 from lanelens.lanes.proof.align.crossing import OTHER_WAY
 from lanelens.lanes.proof.align.cuts import Cuts
@@ -42,9 +42,11 @@ _MAX_QUERIES = 64
 class Prover:
     """`quick` needs no solver. `thorough` goes on from there, with more strategies and Z3."""
 
-    def __init__(self, src: LaneGraph, tgt: LaneGraph, options: Options, budget: Budget) -> None:
+    def __init__(
+        self, src: LaneGraph, tgt: LaneGraph, options: Options, budget: Budget, allowance: Allowance
+    ) -> None:
         self._src, self._tgt = Side(src, None), Side(tgt, src)
-        self._options, self._budget = options, budget
+        self._options, self._budget, self._allowance = options, budget, allowance
         self._cuts = Cuts(self._src, self._tgt)
         self._is_over = False
         self._patient: Strategy | None = None
@@ -107,12 +109,13 @@ class Prover:
         is_cheap = not best.counts or not src.headers
         is_misaligned = closest.gap is not None or closest.open[0].claim == OTHER_WAY
         # The first alignment is made for what the loop vectorizer writes.
-        is_misaligned &= hints.vectorized_loops(tgt) <= hints.vectorized_loops(src)
+        is_vectorized = hints.vectorized_loops(tgt) > hints.vectorized_loops(src)
+        realigns = is_cheap or (is_misaligned and not is_vectorized)
         if not best.unit and (unit := self._unit()):
             yield best._replace(unit=unit)
-        if src.loops and tgt.loops and (is_cheap or is_misaligned):
+        if src.loops and tgt.loops and realigns:
             yield best._replace(counts=not best.counts)
-        if self._cuts.joins and (is_cheap or is_misaligned):
+        if self._cuts.joins and realigns:
             yield best._replace(cuts_joins=not best.cuts_joins)
         if Kind.FREEZE in kinds or any(flags.relaxed for _, flags in src.fast_math):
             yield best._replace(is_exact=True, reassociates=False)
@@ -122,7 +125,8 @@ class Prover:
         if has_index and (is_cheap or closest.gap):
             yield best._replace(widens=False)
         is_branchy = len(tgt.order) > 1 and not self._cuts.is_isomorphic
-        if is_branchy and (is_cheap or (is_misaligned and len(tgt.headers) <= _FEW_LOOPS)):
+        has_few_loops = len(tgt.headers) <= (1 if is_vectorized else _FEW_LOOPS)
+        if is_branchy and (is_cheap or (is_misaligned and has_few_loops)):
             yield best._replace(splits=True, is_patient=True, cuts_joins=False)
         if Kind.UNDEF in kinds:
             yield best._replace(undef_as=0)
@@ -140,7 +144,7 @@ class Prover:
         return None
 
     def _context(self, strategy: Strategy) -> Context:
-        return Context(self._src, self._tgt, self._options, self._budget, strategy)
+        return Context(self._src, self._tgt, self._options, self._budget, strategy, self._allowance)
 
     def _attempt(self, strategy: Strategy) -> Attempt:
         lessons = Lessons()
@@ -154,6 +158,8 @@ class Prover:
                 strategy = strategy._replace(unit=(not strategy.unit and self._unit()) or 1)
                 self._best = self._best._replace(unit=strategy.unit)
                 continue
+            except TooMuchOpenError:
+                attempt.gap, self._is_over = _gap(attempt.context, attempt.open[0]), True
             except GapError as error:
                 if isinstance(error, ImpatienceError):
                     self._patient = strategy._replace(is_patient=True)

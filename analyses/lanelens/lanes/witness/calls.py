@@ -262,7 +262,7 @@ class Callees:
                 for at, value in zip(places, operands, strict=True)
             ]
             snapshot = memory.copy() if reads and not call.metadata.keys() - {"!dbg"} else None
-            run.effort += snapshot.entries // _COPIES_A_STEP if snapshot else 0
+            run.steps += snapshot.entries // _COPIES_A_STEP if snapshot else 0
             called = model.name, operands, not run.depth, snapshot, reads, readable
             is_movable = node.detail.returns and not writes & ~Location.ARGMEM
             self.made.append(Called(self._site, memory.time, *called, is_movable))

@@ -33,15 +33,11 @@ class Refuter:
         self._budget.spend(steps)
         return self._best(self._search.find(max(steps, 12 * self._size)))
 
-    def brief(self) -> Witness | None:
-        """For a pair that is much like one that was searched thoroughly."""
-        self._budget.spend(_THOROUGH_STEPS)
-        return self._best(self._search.find(max(_THOROUGH_STEPS, 12 * self._size)))
+    def confirm(self, suggestions: Iterable[Given]) -> Witness | None:
+        return self._best(next(filter(None, map(self._search.confirm, suggestions)), None))
 
-    def thorough(self, suggestions: Iterable[Given] = ()) -> Witness | None:
+    def thorough(self) -> Witness | None:
         search = self._search
-        if witness := next(filter(None, map(search.confirm, suggestions)), None):
-            return self._best(witness)
         steps = _STEPS_WITH_LOOPS if search.hints.loops else _THOROUGH_STEPS
         self._budget.spend(steps)
         return self._best(search.find_thoroughly(max(steps, 24 * self._size)))

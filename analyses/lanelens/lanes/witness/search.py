@@ -48,6 +48,8 @@ _MAX_DISTANT_STEPS = 3_000_000
 _STEPS_TO_SHRINK = 100_000
 _FEW_ULPS = 4
 _FEW_RUNS = 8
+_MANY_RUNS = 300
+"""What so many short runs have missed, it takes a long one to find."""
 _MANY_TRIALS = 24
 _TOO_LONG = "the scalar function takes too many steps"
 _OPEN = "it meets a value or an address that LLVM leaves open"
@@ -138,6 +140,8 @@ class Search:
                 return witness
             if self.spent - start > steps // 8 and self._is_hopeless():
                 return None
+            if self.runs > _MANY_RUNS and self.spent - start > steps // 4:
+                break
         trials = (self.trial(e, most=_MAX_DISTANT_STEPS) for e in self._long_plans(self._loops))
         return next(filter(None, trials), None)
 

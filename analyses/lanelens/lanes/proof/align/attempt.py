@@ -18,6 +18,7 @@ from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, NO_POISON, NO_UB, UB,
 from lanelens.lanes.proof.terms.terms import Lane, Term
 
 Lanes = dict[Node, Lane]
+_MAX_OPEN = 8
 
 
 class Arrival(NamedTuple):
@@ -65,6 +66,10 @@ class RestartError(Exception):
     """There is a new lesson."""
 
 
+class TooMuchOpenError(Exception):
+    """The solver seldom settles so much of a vectorized loop, and quick effort does not wait."""
+
+
 class Attempt:
     def __init__(self, context: Context, cuts: Cuts, lessons: Lessons) -> None:
         self.context, self.cuts, self.lessons = context, cuts, lessons
@@ -72,6 +77,7 @@ class Attempt:
             context.terms,
             Floats(context, may_reorder=hints.may_reorder(context)),
         )
+        self._counts = context.strategy.counts and bool(context.src.headers)
         joins = cuts.joins if context.strategy.cuts_joins else {}
         self.src_stops = {*context.src.headers, *joins}
         self.tgt_stops = {*context.tgt.headers, *joins.values()}
@@ -100,6 +106,8 @@ class Attempt:
             self.context.spend(1)
             if not decider.is_plain(self.context, obligation):
                 self.open.append(obligation)
+            if len(self.open) > _MAX_OPEN and self.context.options.is_quick and self._counts:
+                raise TooMuchOpenError
         elif left := decider.remainder(self.context, obligation):
             self.open.append(left)
 

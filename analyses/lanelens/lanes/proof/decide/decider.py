@@ -57,6 +57,7 @@ def _possible(premises: Premises, conditions: Poison, guard: Term, depth: int) -
 
 def _is_false(premises: Premises, atom: Term, guard: Term) -> bool:
     terms = premises.terms
+    premises.context.spend(1)
     if atom is terms.true:
         return premises.is_impossible(guard)
     if premises.rule_out(atom, guard):

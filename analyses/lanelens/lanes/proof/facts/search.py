@@ -21,6 +21,7 @@ _MAX_STEPS = 300
 _MAX_CUTS = 10
 _MAX_IMPROVEMENTS = 8
 _WORK_A_STEP = 128
+_DISJUNCTIONS_A_STEP = 32
 _FEW_VALUES = 1 << 8
 
 _Open = tuple[Junction, int]
@@ -161,7 +162,7 @@ class Search:
         """The decisions under which there is no solution; None if there may be one."""
         simplex = self.simplex
         self._steps += 1
-        self._effort.spend(1 + self._work())
+        self._effort.spend(1 + self._work() + len(pending) // _DISJUNCTIONS_A_STEP)
         if self._steps > _MAX_STEPS:
             raise TooHardError
         if (conflict := simplex.check()) is not None:

@@ -13,6 +13,8 @@ Bound = tuple[int, int]
 """A limit, and its reason."""
 
 _MAX_PIVOTS = 400
+_FREE_PIVOTS = 24
+"""After these, Bland's rule also picks the variable that enters the basis."""
 _CELLS_A_ROW = 8
 
 
@@ -169,7 +171,7 @@ class Simplex:
     def check(self) -> int | None:
         """The reason why no real numbers meet the bounds; None once the values do."""
         lower, upper, values = self.lower, self.upper, self.values
-        for _ in range(_MAX_PIVOTS):
+        for pivots in range(_MAX_PIVOTS):
             broken = None
             for basic in sorted(self._suspects):  # Bland's rule, against cycling.
                 if row := self.rows.get(basic):
@@ -183,14 +185,20 @@ class Simplex:
             if broken is None:
                 return None
             basic, must_rise, (limit, reason) = broken
-            for each, coefficient in sorted(self.rows[basic].coefficients.items()):
+            row, entering = self.rows[basic], None
+            gap = abs(limit * row.divisor - row.total) if pivots < _FREE_PIVOTS else 0
+            for each, coefficient in sorted(row.coefficients.items()):
                 blocking = (upper if (coefficient > 0) == must_rise else lower).get(each)
-                if blocking is None or blocking[0] != values[each]:
-                    self._pivot(basic, each, limit)
+                if blocking and blocking[0] == values[each]:
+                    reason |= blocking[1]
+                elif not blocking or abs((blocking[0] - values[each]) * coefficient) >= gap:
+                    entering = each  # It has room for the whole move, which saves pivots.
                     break
-                reason |= blocking[1]
-            else:
+                elif entering is None:
+                    entering = each
+            if entering is None:
                 return reason
+            self._pivot(basic, entering, limit)
         raise TooHardError
 
     def optimise(self, goal: int, is_least: bool, enough: int | None = None) -> bool:

@@ -11,7 +11,7 @@ from lanelens.lanes.graph.aa_metadata import NO_METADATA, AAMetadata
 from lanelens.lanes.graph.alias import ObjectKind, UnderlyingObjects, may_share_object
 from lanelens.lanes.graph.dependences import reaches
 from lanelens.lanes.graph.nodes import Kind, Node
-from lanelens.lanes.options import Budget, Options
+from lanelens.lanes.options import Allowance, Budget, Options
 from lanelens.lanes.proof.facts.facts import Facts, Mentions
 from lanelens.lanes.proof.facts.search import Effort
 from lanelens.lanes.proof.results import Gap
@@ -26,6 +26,7 @@ from lanelens.semantics.calls import Location
 
 RULE_MODULES = (rules, selects)
 """Importing these is what gives the algebra its rules."""
+NOT_QUICK = "its proof takes more than quick effort allows, so try full effort"
 _EFFORT, _EFFORT_A_NODE = 12_000, 12
 _SEARCHES_A_STEP = 8
 _WORK, _WORK_A_NODE = 120_000, 60
@@ -202,7 +203,13 @@ class Obligation(NamedTuple):
 
 class Context:
     def __init__(
-        self, src: Side, tgt: Side, options: Options, budget: Budget, strategy: Strategy
+        self,
+        src: Side,
+        tgt: Side,
+        options: Options,
+        budget: Budget,
+        strategy: Strategy,
+        allowance: Allowance,
     ) -> None:
         self.src, self.tgt, self.options = src, tgt, options
         self.budget, self.strategy = budget, strategy
@@ -211,7 +218,7 @@ class Context:
         self.facts = Facts(Mentions(self.terms, self.effort), NO_UB)
         self.has_defined_inputs = Grant.DEFINED_INPUTS in options.grants
         self.compares_values_only = Grant.VALUES_ONLY in options.grants
-        self._spent = 0
+        self._allowance, self._spent, self._charged = allowance, 0, 0
         self.assumptions: dict[str, None] = {}
         self.families: dict[tuple[Term, Counts], Family] = {}
         self.families_of: dict[Term, list[Family]] = {}
@@ -245,8 +252,13 @@ class Context:
         self._spent += steps
 
     def spend(self, nodes: int) -> None:
-        """Bounds the work of an attempt by the size of the pair."""
+        """Bounds the work of an attempt by the size of the pair, and by the allowance."""
         self._note(nodes)
+        work = self._spent + self.terms.count + self.terms.searched // _SEARCHES_A_STEP
+        self._allowance.left -= work - self._charged
+        self._charged = work
+        if self._allowance.left < 0:
+            raise FinalGapError(NOT_QUICK)
         if self.load > 1:
             raise FinalGapError("its proof takes more work than is allowed")
 
@@ -254,8 +266,7 @@ class Context:
     def load(self) -> float:
         """The share of that work which is done."""
         size = len(self.src.graph.nodes) + len(self.tgt.graph.nodes)
-        work = self._spent + self.terms.count + self.terms.searched // _SEARCHES_A_STEP
-        return work / (_WORK + _WORK_A_NODE * size)
+        return self._charged / (_WORK + _WORK_A_NODE * size)
 
     def __contains__(self, target: object) -> bool:
         """Whether an object escapes."""
