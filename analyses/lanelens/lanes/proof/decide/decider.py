@@ -10,6 +10,7 @@ from lanelens.lanes.proof.terms.terms import Lane, Term
 from lanelens.semantics.conditions import Overflow
 
 _MAX_DEPTH = 64
+_TWINS_A_STEP = 12
 
 
 def is_plain(context: Context, obligation: Obligation) -> bool:
@@ -79,6 +80,7 @@ def _has_twin(premises: Premises, atom: Term, guard: Term) -> bool:
         return True
     equality = Equality(premises)
     twins = [each for each in terms.conditions_of(atom.op) if each is not atom]
+    premises.context.spend(len(twins) // _TWINS_A_STEP)
     twins = [each for each in twins if premises.plainly_rule_out(each, guard)]
     if any(facts.restricted(each, guard) is plain for each in twins):
         return True
