@@ -118,7 +118,7 @@ def measure(text):
 
 def main():
     size = int(sys.argv[1]) // 2 * 2 if len(sys.argv) > 1 else 10_000
-    gc.set_threshold(50_000, 4, 20)  # As the `lanelens` command does.
+    gc.set_threshold(50_000, 3, 40)  # As the `lanelens` command does.
     slowest = 0
     print(f"{size} blocks")
     for shape in SHAPES:

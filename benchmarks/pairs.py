@@ -171,7 +171,7 @@ def main():
     if not options.folder and not options.growth:
         parser.error("name a folder, or pass --growth")
     clock = time.process_time if options.cpu else time.perf_counter
-    gc.set_threshold(50_000, 4, 20)  # As the command line sets it.
+    gc.set_threshold(50_000, 3, 40)  # As the command line sets it.
     Snapshot(WARM_UP).compare()  # Imports, and starts the worker.
     if options.folder:
         granted = {each.replace("-", "_"): True for each in options.assume}

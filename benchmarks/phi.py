@@ -69,7 +69,7 @@ def seconds(question, text):
 
 
 def main():
-    gc.set_threshold(50_000, 4, 20)  # As the command line does.
+    gc.set_threshold(50_000, 3, 40)  # As the command line does.
     size = int(sys.argv[1]) if sys.argv[1:] else 10_000
     print(f"{f'{size:,} PHIs':12}", *(f"{name:>8}" for name in QUESTIONS))
     slowest = 0

@@ -29,6 +29,7 @@ UNCHANGED = "unchanged"
 
 _MAX_VSCALE = 16
 _QUICK_WORK = 45_000
+_WORK_FOR_ALL_VSCALES = 450_000
 _SCALABLE = re.compile(r"<\s*vscale\b|@llvm\.vscale\b|@llvm\.experimental\.get\.vector\.length")
 _NO_GLOBALS = "that no global is an alias of another, as the dump does not define them"
 _NO_LAYOUT = "that the target is little-endian with 64-bit pointers, as the dump has no data layout"
@@ -124,6 +125,8 @@ class _Verifier:
         vscales, allows_more = _vscales(self._src, self._tgt)
         if not vscales:
             return Result(UNKNOWN, f"'vscale_range' allows no vscale up to {_MAX_VSCALE}")
+        if vscales[1:]:
+            self._allowance.left = min(self._allowance.left, _WORK_FOR_ALL_VSCALES)
         proofs: list[Result] = []
         for vscale in vscales:
             graphs = self._graph(self._src, vscale), self._graph(self._tgt, vscale)

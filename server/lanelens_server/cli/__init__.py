@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
     # Parsing makes millions of objects that live on, and the default settings scan them again
     # and again. A longer wait for the second generation would pause for most of a second.
-    gc.set_threshold(50_000, 4, 20)
+    gc.set_threshold(50_000, 3, 40)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

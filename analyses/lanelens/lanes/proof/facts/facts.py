@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Hashable
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from lanelens.lanes.proof.facts.extremes import as_last_found
 from lanelens.lanes.proof.facts.formulas import Linear, every, negated
@@ -22,6 +22,7 @@ _MAX_EXCUSES = 48
 _MAX_HOPS = 4
 _MAX_SHAPE = 80
 _MAX_BITS = 128
+_COPIES_A_STEP = 4
 
 _TESTS = frozenset(
     [ops.ICmp, AtLeast, tests.OutsideRanges, tests.TruncOverflow, *tests.Overflow.__subclasses__()]
@@ -153,6 +154,7 @@ class Facts:
                 parent = parent._parent
             if parent and parent._integers:
                 self._integers, self._loaded = parent._integers.copy(), parent._loaded
+                self._mentions.effort.report(len(self._integers.variables) // _COPIES_A_STEP)
             else:
                 self._integers = Integers(self.terms, Search(self._mentions.effort))
             self._parent = None
@@ -234,6 +236,8 @@ class Facts:
         if guard is terms.true and not term.traits & COUNTER and not self.constants:
             return term
 
+        guarded = cache(partial(self.given, NO_UB, guard))
+
         def decided(part: Term) -> Term:
             if part.bits == 1 and part.value is None and not part.traits & NONDETERMINISTIC:
                 if terms.implies(guard, part):
@@ -241,7 +245,7 @@ class Facts:
                 if terms.excludes(guard, part):
                     return terms.false
             if part.traits & (COUNTER | DATA) == COUNTER and part.kind in _TESTS:
-                found = self.given(NO_UB, guard).simplified(part)
+                found = guarded().simplified(part)
                 return part if found.value is None else found
             if part.traits & COUNTER and isinstance(part.op, Extreme):
                 return as_last_found(terms, part, self.entails) or part

@@ -26,7 +26,7 @@ from lanelens.semantics.calls import Location
 
 RULE_MODULES = (rules, selects)
 """Importing these is what gives the algebra its rules."""
-NOT_QUICK = "its proof takes more than quick effort allows, so try full effort"
+_NOT_QUICK = "its proof takes more than quick effort allows, so try full effort"
 _EFFORT, _EFFORT_A_NODE = 12_000, 12
 _SEARCHES_A_STEP = 8
 _WORK, _WORK_A_NODE = 120_000, 60
@@ -257,9 +257,9 @@ class Context:
         work = self._spent + self.terms.count + self.terms.searched // _SEARCHES_A_STEP
         self._allowance.left -= work - self._charged
         self._charged = work
-        if self._allowance.left < 0:
-            raise FinalGapError(NOT_QUICK)
-        if self.load > 1:
+        if self._allowance.left < 0 and self.options.is_quick:
+            raise FinalGapError(_NOT_QUICK)
+        if self._allowance.left < 0 or self.load > 1:
             raise FinalGapError("its proof takes more work than is allowed")
 
     @property
