@@ -40,6 +40,25 @@ RULES = {
             (r"(found.conflict =) and i1 (%\w+), %\w+", r"\1 and i1 \2, false"),
         ],
     ),
+    "bounds checks of several pointers": (
+        f"void f(int *a, short *b, char *c, char *d, long n) {{ {EACH} {{ a[i] = c[i]; b[i] = d[i]; }} }}",
+        "",
+        PLAIN,
+        [
+            (r"(conflict.rdx = or i1 %\w+\.\w+), %[\w.]+", r"\1, false"),
+            (r"shl i64 %n, 2", "shl i64 %n, 1"),
+            (r"(bound0\d+ = icmp) ult", r"\1 slt"),
+        ],
+    ),
+    "ordered sums side by side": (
+        f"float f(float *a, float *b, long n) {{ float s = 0, t = 0; {EACH} {{ s += a[i]; t += b[i]; }} return s - t; }}",
+        "rvv",
+        "",
+        [
+            (r"(reduce.fadd.\w+\(float %vec.phi)\d+", r"\1"),
+            (r"(reduce.fadd.\w+\(.*%vp.op.load)\d+", r"\1"),
+        ],
+    ),
     "least trip count": (
         COPY,
         "",
@@ -130,7 +149,11 @@ RULES = {
         COPY,
         "sve",
         "-prefer-predicate-over-epilogue=predicate-dont-vectorize",
-        [(r"(active.lane.mask.entry = .*)\(i64 0,", r"\1(i64 1,")],
+        [
+            (r"(active.lane.mask.entry = .*)\(i64 0,", r"\1(i64 1,"),
+            (r"(active.lane.mask.entry = .*), i64 %n\)", r"\1, i64 3)"),
+            (r"(active.lane.mask.next = .*)\(i64 %[\w.]+,", r"\1(i64 0,"),
+        ],
     ),
     "vector length": (
         PREVIOUS,
