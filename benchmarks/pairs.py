@@ -17,6 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 from lanelens import Settings, Snapshot
+from lanelens_server.cli.batch import collect_leftovers
 
 WARM_UP = """
 define i8 @src(i8 %x, i1 %c) {
@@ -45,6 +46,7 @@ def run_folder(folder, clock, listed, settings):
     verdicts, reasons, times = Counter(), Counter(), []
     for path in sorted(folder.rglob("*.ll")):
         started = clock()
+        collect_leftovers()  # As the command line does.
         rows = Snapshot.read(path, settings).compare()
         spent = clock() - started
         for row in rows:
