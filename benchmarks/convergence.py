@@ -5,11 +5,11 @@ parsing. LLVM's verifier runs in another process and is off. The status is 1 if 
 or more.
 """
 
-import gc
 import sys
 import time
 
 from lanelens import Settings, Snapshot
+from lanelens_server.cli.garbage import collect_seldom
 
 LIMIT_SECONDS = 2
 TOKEN = "call token @llvm.experimental.convergence."
@@ -118,7 +118,7 @@ def measure(text):
 
 def main():
     size = int(sys.argv[1]) // 2 * 2 if len(sys.argv) > 1 else 10_000
-    gc.set_threshold(50_000, 3, 40)  # As the `lanelens` command does.
+    collect_seldom()
     slowest = 0
     print(f"{size} blocks")
     for shape in SHAPES:

@@ -8,7 +8,6 @@ among the file's pairs. `--cpu` counts this process's CPU time alone, which leav
 """
 
 import argparse
-import gc
 import re
 import resource
 import statistics
@@ -17,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from lanelens import Settings, Snapshot
-from lanelens_server.cli.batch import collect_leftovers
+from lanelens_server.cli.garbage import collect_leftovers, collect_seldom
 
 WARM_UP = """
 define i8 @src(i8 %x, i1 %c) {
@@ -46,7 +45,7 @@ def run_folder(folder, clock, listed, settings):
     verdicts, reasons, times = Counter(), Counter(), []
     for path in sorted(folder.rglob("*.ll")):
         started = clock()
-        collect_leftovers()  # As the command line does.
+        collect_leftovers()
         rows = Snapshot.read(path, settings).compare()
         spent = clock() - started
         for row in rows:
@@ -173,7 +172,7 @@ def main():
     if not options.folder and not options.growth:
         parser.error("name a folder, or pass --growth")
     clock = time.process_time if options.cpu else time.perf_counter
-    gc.set_threshold(50_000, 3, 40)  # As the command line sets it.
+    collect_seldom()
     Snapshot(WARM_UP).compare()  # Imports, and starts the worker.
     if options.folder:
         granted = {each.replace("-", "_"): True for each in options.assume}

@@ -5,13 +5,13 @@ parsing. LLVM's verifier runs in another process and is off. The status is 1 if 
 shape take 2 s or more.
 """
 
-import gc
 import sys
 import time
 
 from lanelens import Settings, Snapshot
 from lanelens.ir.span import Span
 from lanelens.snapshot import assists
+from lanelens_server.cli.garbage import collect_seldom
 
 LIMIT_SECONDS = 2
 VECTOR = "<4 x float>"
@@ -69,7 +69,7 @@ def seconds(question, text):
 
 
 def main():
-    gc.set_threshold(50_000, 3, 40)  # As the command line does.
+    collect_seldom()
     size = int(sys.argv[1]) if sys.argv[1:] else 10_000
     print(f"{f'{size:,} PHIs':12}", *(f"{name:>8}" for name in QUESTIONS))
     slowest = 0

@@ -1,6 +1,5 @@
 """The `lanelens` command."""
 
-import gc
 import io
 import os
 import signal
@@ -12,15 +11,14 @@ from lanelens.core.analysis import RequestError
 from lanelens.core.settings import SettingsError
 from lanelens.validate.commands import BuildError
 from lanelens_server.cli.arguments import parse_arguments
+from lanelens_server.cli.garbage import collect_seldom
 from lanelens_server.cli.signals import Signalled, endings_raised
 from lanelens_server.cli.status import BAD_INPUT, SIGNALLED, InputError, complain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
-    # Parsing makes millions of objects that live on, and the default settings scan them again
-    # and again. A longer wait for the second generation would pause for most of a second.
-    gc.set_threshold(50_000, 3, 40)
+    collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,6 +1,5 @@
 """Works through many inputs, on several cores when that pays."""
 
-import gc
 import os
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -10,9 +9,8 @@ from typing import Generic, Protocol, TypeVar
 
 from lanelens.snapshot.outcome import failure_message
 from lanelens.validate.commands import BuildError
+from lanelens_server.cli.garbage import collect_leftovers
 from lanelens_server.cli.status import BAD_INPUT, CLEAN, FAULTY, InputError, complain
-
-_PROMOTIONS = 5
 
 
 class Named(Protocol):
@@ -99,13 +97,6 @@ class Batch(Generic[Item]):
 def _cores() -> int:
     """Those that this process may use, which in a container are fewer than the machine's."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def collect_leftovers() -> None:
-    """A long proof leaves hundreds of megabytes in the oldest generation. Between two files little
-    else is alive, so that is the time to free them."""
-    if gc.get_count()[2] >= _PROMOTIONS:
-        gc.collect()
 
 
 def _attempt(work: Callable[[Item], Result], source: Item) -> Result | InputError:

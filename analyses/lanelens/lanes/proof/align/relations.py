@@ -88,14 +88,13 @@ class Relations:
             yield from self._folds(phi, start, tuple(lanes))
         own = self._src.carried
         if [(e.type, e.lane) for e in own] == [(e.type, e.lane) for e in self._carried]:
-            twin = self._carried[own.index(phi)]  # In-loop reductions keep their order.
-            yield self._summary(twin, {})._replace(phis=frozenset([twin]))
+            yield self._equal_to(self._carried[own.index(phi)])  # In-loop sums keep their order.
         results = [each for each in dict.fromkeys(self._results) if each.type == phi.type]
         summaries = [self._summary(each, self._through) for each in results[:_MAX_SUMMARIES]]
         yield from sorted(summaries, key=lambda each: min(node.number for node in each.phis))
         for lanes in groups.values():
             if lanes[-1].type == phi.type:
-                yield self._summary(lanes[-1], {})._replace(phis=frozenset(lanes[-1:]))
+                yield self._equal_to(lanes[-1])
         for node in self._tgt.loop.nodes:  # With an explicit length, the last lane is not fixed.
             if node.op is Kind.EXTRACT and node.type == phi.type and node.args[-1] in self._carried:
                 yield self._summary(node, {})._replace(phis=frozenset(node.args[-1:]))
@@ -105,6 +104,9 @@ class Relations:
             yield from self._folds(phi, start, members)
         others = [n for n in self._reads if n.type == phi.type and n not in results]
         yield from (self._summary(each, self._through) for each in others[:-_MAX_SUMMARIES:-1])
+
+    def _equal_to(self, twin: Node) -> Relation:
+        return self._summary(twin, {})._replace(phis=frozenset([twin]))
 
     def _summary(self, node: Node, through: dict[Node, Node]) -> Relation:
         tgt, after = self._tgt, self._after

@@ -135,13 +135,7 @@ class Integers:
     def _bound(self, total: Sum, is_least: bool, splits: bool, wanted: int | None) -> int:
         key, sign = (total, is_least, splits), 1 if is_least else -1
         known = self._extents.get(key)
-        if known and (
-            known.bound == known.reached
-            or (
-                wanted is not None
-                and not sign * known.bound < sign * wanted <= sign * known.reached
-            )
-        ):
+        if known and known.settles(is_least, wanted):
             return known.bound
         if splits:
             limit = self._bound(total, is_least, False, wanted)

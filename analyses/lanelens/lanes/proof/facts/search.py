@@ -35,6 +35,13 @@ class Extent(NamedTuple):
     reached: int
     """No better bound than this will be found."""
 
+    def settles(self, is_least: bool, wanted: int | None) -> bool:
+        """Whether the bound is the best, is as good as wanted, or can never be."""
+        if wanted is None or self.bound == self.reached:
+            return self.bound == self.reached
+        sign = 1 if is_least else -1
+        return sign * self.bound >= sign * wanted or sign * self.reached < sign * wanted
+
 
 class Effort:
     """Bounds all the searches of one attempt. It counts steps, so that load changes no result."""

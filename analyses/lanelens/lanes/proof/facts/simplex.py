@@ -172,17 +172,7 @@ class Simplex:
         """The reason why no real numbers meet the bounds; None once the values do."""
         lower, upper, values = self.lower, self.upper, self.values
         for pivots in range(_MAX_PIVOTS):
-            broken = None
-            for basic in sorted(self._suspects):  # Bland's rule, against cycling.
-                if row := self.rows.get(basic):
-                    if (bound := lower.get(basic)) and row.total < bound[0] * row.divisor:
-                        broken = basic, True, bound
-                        break
-                    if (bound := upper.get(basic)) and row.total > bound[0] * row.divisor:
-                        broken = basic, False, bound
-                        break
-                self._suspects.remove(basic)
-            if broken is None:
+            if (broken := self._broken()) is None:
                 return None
             basic, must_rise, (limit, reason) = broken
             row, entering = self.rows[basic], None
@@ -201,29 +191,37 @@ class Simplex:
             self._pivot(basic, entering, limit)
         raise TooHardError
 
+    def _broken(self) -> tuple[int, bool, Bound] | None:
+        """A basic variable out of bounds, whether it must rise, and the bound."""
+        for basic in sorted(self._suspects):  # Bland's rule, against cycling.
+            if row := self.rows.get(basic):
+                if (bound := self.lower.get(basic)) and row.total < bound[0] * row.divisor:
+                    return basic, True, bound
+                if (bound := self.upper.get(basic)) and row.total > bound[0] * row.divisor:
+                    return basic, False, bound
+            self._suspects.remove(basic)
+        return None
+
     def optimise(self, goal: int, is_least: bool, enough: int | None = None) -> bool:
         """From values that meet the bounds, to those at which `goal` is least or greatest.
 
         False if it stopped early, because `goal` had come as far as `enough`.
         """
-        sign, is_optimal = -1 if is_least else 1, False
+        sign = -1 if is_least else 1
         for _ in range(_MAX_PIVOTS):
             row = self.rows.get(goal)
             if enough is not None and row and sign * (row.total - enough * row.divisor) >= 0:
-                break
+                return False
             for each, coefficient in sorted(row.coefficients.items()) if row else [(goal, 1)]:
                 rises = (coefficient > 0) != is_least
                 blocking = (self.upper if rises else self.lower).get(each)
                 if blocking is None or blocking[0] != self.values[each]:
                     self._advance(each, rises, blocking)
+                    self._suspects.clear()  # It moved within all bounds.
                     break
             else:
-                is_optimal = True
-                break
-        else:
-            raise TooHardError
-        self._suspects.clear()
-        return is_optimal
+                return True
+        raise TooHardError
 
     def _advance(self, variable: int, rises: bool, own: Bound | None) -> None:
         """Moves a variable until it, or a basic one, meets a bound."""
