@@ -75,6 +75,30 @@ def test_the_registers_are_those_that_llc_picks():
     assert result["offsets_after"] == multiply["slots"][0]["offsets_after"]
 
 
+def test_each_group_has_the_registers_that_llc_picks_in_the_whole_function():
+    shapes = [(16, 64, 64), ("%m", 32, 16), (4, "%m", "%m"), (16, 64, 64)]
+    steps = (
+        f"%a{n} = Zero({rows}, {inner})\n%t{n + 1} = Dot({rows}, {colsb}, {inner}, %t{n}, %a{n}, %t0)"
+        for n, (rows, colsb, inner) in enumerate(shapes)
+    )
+    report = plan(module("\n".join(["%t0 = Zero(16, 64)", *steps])), "f")
+    volatile = re.sub(r".*ldtilecfg.*|.*%amx\.config.*", "", report.text)
+    code = run("llc", "-O0", "-x86-asm-syntax=intel", stdin=volatile).stdout
+    assert re.findall(r"(?:tilezero|tdpbssd)\t(.*)", code) == [
+        ", ".join(f"tmm{slot['register']}" for slot in each["slots"][:3])
+        for each in report.data["configurations"]
+    ]
+
+
+def test_rows_that_are_read_one_after_the_other_each_get_a_register():
+    read = (
+        "%r{0} = call <16 x i32> @llvm.x86.tilemovrow.internal(i16 8, i16 64, x86_amx %t, i32 {0})"
+    )
+    body = ["%t = Zero(8, 64)", read.format(0), read.format(1), "store <16 x i32> %r1, ptr %p"]
+    configurations = plan(module("\n".join(body)), "f").data["configurations"]
+    assert [each["slots"][0]["register"] for each in configurations] == [0, 0, 0]
+
+
 DECLARATIONS = """
 declare void @emulated_ldtilecfg(ptr)
 declare ptr @emulated_tilezero(i16, i16)
@@ -146,6 +170,7 @@ def test_the_plans_of_one_kernel_at_two_levels_compute_the_same(tmp_path):
         ("%t = Zero(%typo, 4)", "has errors"),
         ("%t = Zero(1, 4)\n%u = select i1 %c, x86_amx %t, x86_amx %t", "no place for this select"),
         ("%t = Zero(%late, 4)\n%late = add i16 %m, 1", "LLVM rejects @f"),
+        ("%s = Zero(1, 4)\n%t = Zero(%late, 4)\n%late = add i16 %m, 1", "LLVM rejects @f"),
     ],
 )
 def test_a_function_without_a_plan_is_told_why(body, words):

@@ -77,11 +77,11 @@ def _pieces(text: Text) -> Sequence[Inline]:
 
 
 def _one_line(text: str) -> str:
-    return printable(text).replace("\n", " ")
+    return text if text.isprintable() else printable(text).replace("\n", " ")
 
 
 def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("``*", text))])
 
 
 def _inline(text: Text, link: Linker, *, in_table: bool = False) -> str:
@@ -126,9 +126,9 @@ def _listing(passage: Listing) -> str:
 
 
 def _bare(text: Text) -> str:
-    return "".join(
-        _one_line(piece) if isinstance(piece, str) else _bare(piece.text) for piece in _pieces(text)
-    )
+    if isinstance(text, str):
+        return _one_line(text)
+    return "".join(map(_bare, text)) if isinstance(text, Sequence) else _bare(text.text)
 
 
 def plain_text(passages: Sequence[Passage]) -> str:

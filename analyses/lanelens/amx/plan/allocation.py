@@ -6,46 +6,48 @@ from collections.abc import Sequence
 from lanelens.amx.intrinsics import Kind
 from lanelens.amx.plan.volatile import Group
 
-MARKER = "lanelens.group."
+_MARKER = "lanelens.group."
 """Before each group stands a call of a function with this name and the group's number."""
 
 _LINE = re.compile(
-    rf"^\s*call\w*\s+\S*?{re.escape(MARKER)}(\d+)|^\s*(t\w+)\s+([^#\n]*%tmm[^#\n]*)", re.MULTILINE
+    rf"^\s*call\w*\s+\S*?{re.escape(_MARKER)}(\d+)|^\s*(t\w+)\s+([^#\n]*%tmm[^#\n]*)", re.MULTILINE
 )
 
 
-def assembly(module: str, triple: str) -> tuple[str, str]:
-    """LLVM's version, and what it makes of the module at -O0. Worker only."""
-    from llvmlite import binding  # noqa: PLC0415 - never in the main process.
+class Sample:
+    """The first group of each intrinsic in each block, which stands for the others there.
 
-    binding.initialize_all_targets()
-    binding.initialize_all_asmprinters()
-    binding.initialize_native_asmparser()
-    binding.set_option("lanelens", "-allow-incomplete-ir=0")
-    binding.set_option("lanelens", "-x86-asm-syntax=att")
-    version = ".".join(map(str, binding.llvm_version_info[:2]))
-    with binding.create_context() as context:
-        try:
-            with binding.parse_assembly(module, context) as parsed:
-                parsed.verify()
-                machine = binding.Target.from_triple(triple).create_target_machine(
-                    opt=0, reloc="pic", codemodel="small"
-                )
-                return version, machine.emit_assembly(parsed)
-        except (RuntimeError, UnicodeDecodeError) as error:
-            return "", str(error)
+    No tile is alive between groups, so those get the same registers. And LLVM's time is more than
+    quadratic in the groups of one block.
+    """
 
+    def __init__(self, groups: Sequence[Group]) -> None:
+        firsts: dict[object, int] = {}
+        self._groups = groups
+        self._firsts = [
+            firsts.setdefault((group.key.call.block, group.key.name), number)
+            for number, group in enumerate(groups)
+        ]
 
-def registers(code: str, groups: Sequence[Group]) -> list[list[int] | None]:
-    """For each group, the register of each slot. None for one that was dropped as unreachable."""
-    emitted: dict[int, list[tuple[str, list[int]]]] = {}
-    current: list[tuple[str, list[int]]] = []
-    for number, mnemonic, operands in _LINE.findall(code):
-        if number:
-            current = emitted.setdefault(int(number), [])
-        else:  # AT&T syntax has the destination last.
-            current.append((mnemonic, [int(n) for n in re.findall(r"%tmm(\d)", operands)][::-1]))
-    return [_of_key(group, emitted.get(number, [])) for number, group in enumerate(groups)]
+    def lines(self, number: int, group: Group) -> list[str]:
+        call = group.key.call
+        if self._firsts[number] == number:
+            return [f"call void @{_MARKER}{number}()", *group.setup, *group.body]
+        is_used = call.name and not group.key.writes_tile
+        return [f"{call.name} = freeze {call.type} poison"] if is_used else []
+
+    def registers(self, code: str) -> list[list[int] | None]:
+        """For each group, the register of each slot. None for one that is unreachable."""
+        emitted: dict[int, list[tuple[str, list[int]]]] = {}
+        current: list[tuple[str, list[int]]] = []
+        for number, mnemonic, operands in _LINE.findall(code):
+            if number:
+                current = emitted.setdefault(int(number), [])
+            else:  # AT&T syntax has the destination last.
+                tiles = [int(each) for each in re.findall(r"%tmm(\d)", operands)]
+                current.append((mnemonic, tiles[::-1]))
+        found = {number: _of_key(self._groups[number], each) for number, each in emitted.items()}
+        return [found.get(first) for first in self._firsts]
 
 
 def _of_key(group: Group, emitted: Sequence[tuple[str, list[int]]]) -> list[int] | None:

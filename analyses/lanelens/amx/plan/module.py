@@ -12,18 +12,19 @@ from lanelens.ir.names import canonical
 from lanelens.ir.types import METADATA, VOID
 
 _STRING = r'"[^"]*"'
-_NAME = re.compile(rf"[%@](?:[-\w$.]+|{_STRING})|#\d+|{_STRING}|;[^\n]*")
 _ATTACHMENTS = re.compile(rf"({_STRING})|;[^\n]*|,\s*![-a-zA-Z$._].*", re.DOTALL)
 _PART_TYPES = {"t": "x86_amx", "p": "ptr", "s": "i64", "m": "i16", "n": "i16"}
 
 
 def bare(function: Function, instruction: Instruction) -> str:
     """On one line and with its name, but without metadata. Empty if metadata is all it conveys."""
-    takes_metadata = any(each.type == METADATA for each in instruction.operands)
-    text = _ATTACHMENTS.sub(lambda found: found[1] or "", function.source(instruction.span))
-    if isinstance(instruction, Call) and instruction.type == VOID and takes_metadata:
+    is_void_call = isinstance(instruction, Call) and instruction.type == VOID
+    if is_void_call and any(each.type == METADATA for each in instruction.operands):
         return ""
-    text = re.sub(rf"({_STRING})|\s*\n\s*", lambda found: found[1] or " ", text)
+    text = function.source(instruction.span)
+    if ";" in text or "!" in text or "\n" in text:
+        text = _ATTACHMENTS.sub(lambda found: found[1] or "", text)
+        text = re.sub(rf"({_STRING})|\s*\n\s*", lambda found: found[1] or " ", text)
     return (
         f"{instruction.name} = {text}" if instruction.name and not instruction.name_span else text
     )
@@ -36,9 +37,8 @@ def module_around(scope: Scope, name: str, function: str, triple: str, prefix: s
     entities: dict[str, str] = {name: ""}
     texts = [function]
     for text in texts:
-        for mention in dict.fromkeys(_NAME.findall(text)):
-            is_own = text is function and mention.startswith(prefix)
-            if mention[0] in "%@#" and not is_own and (key := canonical(mention)) not in entities:
+        for mention in _mentions(text, prefix if text is function else None):
+            if (key := canonical(mention)) not in entities:
                 entities[key] = _declaration(scope, key)
                 texts.append(entities[key])
     # Numbered types and globals must stand in order.
@@ -48,6 +48,14 @@ def module_around(scope: Scope, name: str, function: str, triple: str, prefix: s
     )
     parts = (header, types, [function], symbols, groups)
     return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
+
+
+def _mentions(text: str, own: str | None) -> list[str]:
+    """The names and attribute groups, except the locals that begin with `own`."""
+    name = rf"(?:[-\w$.]+|{_STRING})"
+    sigil = f"%(?!{re.escape(own[1:])})" if own else "%"
+    found = re.findall(rf"{sigil}{name}|@{name}|#\d+|{_STRING}|;[^\n]*", text)
+    return [each for each in dict.fromkeys(found) if each[0] in "%@#"]
 
 
 def _declaration(scope: Scope, name: str) -> str:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import count
 from typing import Any
 
 from lanelens.amx.flow.configuration import COLSB_AT, ROWS_AT
 from lanelens.amx.intrinsics import MANAGED_SUFFIX, PREFIX, Usage
-from lanelens.amx.plan import allocation
-from lanelens.amx.plan.module import attribute_text, convention, module_around
+from lanelens.amx.plan.allocation import Sample
+from lanelens.amx.plan.module import attribute_text, bare, convention, module_around
 from lanelens.amx.plan.volatile import Group, Slot, Volatile
 from lanelens.amx.rules.features import needed
 from lanelens.core.analysis import Report, ReportKind, ReportRequest, RequestError
@@ -16,6 +17,7 @@ from lanelens.core.facts import FunctionFacts
 from lanelens.core.prose import Listing, Table, plain_text
 from lanelens.ir.attributes import Attributes
 from lanelens.ir.span import Span
+from lanelens.llvm.assembly import assembly
 from lanelens.worker.client import Failure, Limits, call
 
 _TRIPLE = "x86_64-unknown-linux-gnu"
@@ -63,19 +65,19 @@ def _run(fn: FunctionFacts, request: ReportRequest) -> Report:
         raise RequestError(f"{function.name} has errors; fix them first")
     volatile = Volatile(fn)
     request.progress("Allocating tile registers at -O0")
-    version, assigned, failure = _allocate(fn, request)
+    version, assigned, failure = _allocate(fn, volatile, request)
     source = (
         f"The registers are unknown here: {failure}"
         if failure
         else f"The registers are those that LLVM {version} picks for this code at -O0."
     )
 
-    def configured(number: int, group: Group) -> Iterator[str]:
-        yield ""
-        yield f"; Configuration {number + 1}, for {group.key.name}"
+    def configured(number: int, group: Group) -> Sequence[str]:
         table = plain_text([_table(group, assigned[number])])
-        yield from (f";   {line}" for line in table.split("\n"))
-        yield from (
+        return (
+            "",
+            f"; Configuration {number + 1}, for {group.key.name}",
+            *[f";   {line}" for line in table.split("\n")],
             *group.setup,
             *_configuration(volatile.prefix, number + 1, group),
             *group.body,
@@ -85,9 +87,9 @@ def _run(fn: FunctionFacts, request: ReportRequest) -> Report:
     blocks = [
         f"{volatile.prefix}config{n + 1} = alloca <16 x i32>, align 4" for n in range(len(assigned))
     ]
-    text = _PREAMBLE.format(name=function.name, source=source) + _module(
-        fn, volatile, blocks, configured, fn.scope.target.triple or _TRIPLE
-    )
+    lines = _expanded(volatile, blocks, configured)
+    module = _module(fn, lines, fn.scope.target.triple or _TRIPLE, volatile.prefix)
+    text = _PREAMBLE.format(name=function.name, source=source) + module
     data = {
         "function": function.name[1:],
         "ir": text,
@@ -97,49 +99,50 @@ def _run(fn: FunctionFacts, request: ReportRequest) -> Report:
     return Report(f"O0 tile plan of {function.name}", [Listing(text)], data)
 
 
-def _allocate(fn: FunctionFacts, request: ReportRequest) -> tuple[str, list[list[int] | None], str]:
+def _allocate(
+    fn: FunctionFacts, volatile: Volatile, request: ReportRequest
+) -> tuple[str, list[list[int] | None], str]:
     """LLVM's version, each group's registers, and why there are none."""
-    volatile = Volatile(fn, splits_blocks=True)
-    groups = volatile.groups
-
-    def marked(number: int, group: Group) -> list[str]:
-        return [f"call void @{allocation.MARKER}{number}()", *group.setup, *group.body]
-
+    function, sample = fn.function, Sample(volatile.groups)
     triple = fn.scope.target.triple if fn.scope.target.arch == "x86_64" else _TRIPLE
-    module = _module(fn, volatile, [], marked, triple)
-    answer = call(allocation.assembly, module, triple, limits=_LIMITS, cancelled=request.cancelled)
+    unchanged = (
+        line
+        for block in function.blocks
+        for line in (f"{block.name[1:]}:", *(bare(function, each) for each in block.instructions))
+    )
+    module, original = (
+        _module(fn, lines, triple, volatile.prefix)
+        for lines in (_expanded(volatile, [], sample.lines), unchanged)
+    )
+    answer = call(assembly, module, triple, original, limits=_LIMITS, cancelled=request.cancelled)
     if isinstance(answer, Failure):
-        return "", [None] * len(groups), f"LLVM's code generator {answer.reason}."
+        return "", [None] * len(volatile.groups), f"LLVM's code generator {answer.reason}."
     version, code = answer
     if not version:
-        reason = re.search(r"error: (.*)", code) or re.search("(.*)", code)
-        raise RequestError(f"LLVM rejects {fn.function.name}: {reason and reason[1]}")
-    return version, allocation.registers(code, groups), ""
+        reason = code.partition("\n")[0]
+        raise RequestError(f"LLVM rejects {function.name}: {reason}")
+    return version, sample.registers(code), ""
 
 
-def _module(
-    fn: FunctionFacts,
-    volatile: Volatile,
-    allocas: Sequence[str],
-    expand: Callable[[int, Group], Iterable[str]],
-    triple: str,
-) -> str:
+def _expanded(
+    volatile: Volatile, allocas: Sequence[str], expand: Callable[[int, Group], Iterable[str]]
+) -> list[str]:
     label, *rest = volatile.lines
-    lines, numbers = [*volatile.allocas, *allocas], count()
+    lines, numbers = [str(label), *volatile.allocas, *allocas], count()
     for line in rest:
         lines += expand(next(numbers), line) if isinstance(line, Group) else [line]
+    return lines
+
+
+def _module(fn: FunctionFacts, lines: Iterable[str], triple: str, prefix: str) -> str:
     body = "\n".join(
-        f"\n{line}" if line.endswith(":") and line[0] != ";" else f"  {line}".rstrip()
-        for line in lines
+        [
+            line and (f"\n{line}" if line[-1] == ":" and line[0] != ";" else f"  {line}")
+            for line in lines
+        ]
     )
-    body = re.sub(r"\n{3,}", "\n\n", body)
-    return module_around(
-        fn.scope,
-        fn.function.name,
-        f"{_header(fn)} {{\n{label}\n{body}\n}}",
-        triple,
-        volatile.prefix,
-    )
+    body = re.sub(r"\n\n\n+", "\n\n", body)
+    return module_around(fn.scope, fn.function.name, f"{_header(fn)} {{{body}\n}}", triple, prefix)
 
 
 def _header(fn: FunctionFacts) -> str:
@@ -186,16 +189,18 @@ def _offsets(index: int) -> dict[str, int]:
     return {"rows": ROWS_AT + index, "colsb": COLSB_AT + 2 * index}
 
 
-def _table(group: Group, registers: Sequence[int] | None) -> Table:
-    def place(name: str, index: int) -> str:
-        return "{}{}: bytes {rows}, {colsb}".format(name, index, **_offsets(index))
+@cache
+def _place(name: str, index: int) -> str:
+    return "{}{}: bytes {rows}, {colsb}".format(name, index, **_offsets(index))
 
+
+def _table(group: Group, registers: Sequence[int] | None) -> Table:
     rows = [
         [
             f"{slot.role} {slot.tile}".strip(),
             f"{slot.rows}×{slot.colsb}",
-            place("slot ", index),
-            place("tmm", registers[index]) if registers else "unknown here",
+            _place("slot ", index),
+            _place("tmm", registers[index]) if registers else "unknown here",
         ]
         for index, slot in enumerate(group.slots)
     ]

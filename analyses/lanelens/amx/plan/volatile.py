@@ -25,7 +25,6 @@ from lanelens.ir.values import Operand, Value
 
 _IMAGE = "<256 x i32>"
 """Holds the largest tile."""
-_MOST_IN_BLOCK = 16
 _LOAD = f"{PREFIX}tileloadd64{MANAGED_SUFFIX}"
 _STORE = f"{PREFIX}tilestored64{MANAGED_SUFFIX}"
 
@@ -52,8 +51,7 @@ class Group:
 class Volatile:
     """`lines` is the function's new body, and `allocas` must stand at its start."""
 
-    def __init__(self, fn: FunctionFacts, *, splits_blocks: bool = False) -> None:
-        """LLVM's time is more than quadratic in the groups of one block, so it gets short ones."""
+    def __init__(self, fn: FunctionFacts) -> None:
         self._function, self._usage = fn.function, fn.derive(Usage)
         self._layout = layout_of(fn.scope)
         prefixes = (f"%amx{n or ''}." for n in count())
@@ -71,14 +69,6 @@ class Volatile:
                 "this function mixes bitcasts of tiles with the cast intrinsics, which lay "
                 "rows out differently; use one kind"
             )
-        calls = list(self._usage.calls) if splits_blocks else []
-        self._splits: dict[Instruction, str] = {
-            each: self._fresh("part") for each in calls[_MOST_IN_BLOCK::_MOST_IN_BLOCK]
-        }
-        """The label that each of these calls gets."""
-        self._last_labels: dict[Value, str] = {
-            call.block: label for call, label in self._splits.items()
-        }
         for block in fn.function.blocks:
             self._block(block)
 
@@ -125,13 +115,8 @@ class Volatile:
                 after_phis = []
             if instruction.is_terminator:
                 self._leave(block)
-            if label := self._splits.get(instruction):
-                self.lines += [f"br label {label}", f"{label[1:]}:"]
             if isinstance(instruction, Phi) and instruction.type == X86_AMX:
                 after_phis.append(self._phi(instruction))
-            elif isinstance(instruction, Phi) and self._splits:
-                values = [self._text(value) for value, _ in instruction.incoming]
-                self._write_phi(instruction, str(instruction.type), values)
             elif call := self._usage.calls.get(instruction):
                 self._tile_call(call)
             elif source := cast_source(instruction):
@@ -153,16 +138,12 @@ class Volatile:
 
     def _phi(self, phi: Phi) -> str:
         """The images meet in a PHI, since copying home to home would break tiles that swap."""
-        images = [self._phi_input(label.value, value.value) for value, label in phi.incoming]
-        self._write_phi(phi, _IMAGE, images)
-        return f"store {_IMAGE} {phi.name}, ptr {self._home(phi)}, align 64"
-
-    def _write_phi(self, phi: Phi, of: str, values: list[str]) -> None:
         incoming = (
-            f"[ {value}, {self._last_labels.get(label.value) or self._text(label)} ]"
-            for value, (_, label) in zip(values, phi.incoming, strict=True)
+            f"[ {self._phi_input(label.value, value.value)}, {self._text(label)} ]"
+            for value, label in phi.incoming
         )
-        self.lines.append(f"{phi.name} = phi {of} {', '.join(incoming)}")
+        self.lines.append(f"{phi.name} = phi {_IMAGE} {', '.join(incoming)}")
+        return f"store {_IMAGE} {phi.name}, ptr {self._home(phi)}, align 64"
 
     def _leave(self, block: Block) -> None:
         tiles = (
