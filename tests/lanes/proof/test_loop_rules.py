@@ -123,6 +123,43 @@ RULES = {
         TWICE,
         [(r"(call .* @llvm.vector.reduce).smax", r"\1.umax"), (r"-9223372036854775808", "0")],
     ),
+    "place of the last minimum": (
+        f"long f(long *a, long n, long k) {{ long m = a[0]; {EACH} if (a[i] <= m) m = a[i], k = i; return k; }}",
+        "",
+        TWICE,
+        [
+            (r"icmp sgt (<4 x i64> %wide.load\d+)", r"icmp sge \1"),
+            (r"icmp sgt <4", "icmp ugt <4"),
+            (r"(call .* @llvm.vector.reduce).smin", r"\1.smax"),
+            (r"(call .* @llvm.vector.reduce).smax", r"\1.smin"),
+            (r"(?s)(middle.block:.*?icmp) eq <4", r"\1 sge <4"),
+            (r"(?s)(middle.block:.*?select <4.*?splat \(i64) -\d+", r"\1 2"),
+            (r"(rdx.select.cmp = icmp ne i64 %\w+,) -\d+", r"\1 5"),
+        ],
+    ),
+    "place of the last maximum, with an epilogue": (
+        "int f(int *a, int n, int k) { int m = 0; for (int i = 0; i < n; i++) if (a[i] >= m) m = a[i], k = i; return k; }",
+        "",
+        "",
+        [
+            (r"(icmp eq i32 %(?:bc.merge.rdx|rdx.select)\d*), %k", r"\1, 7"),
+            (r"(select i1 %\w+, i32) -2147483648", r"\1 1000"),
+            (r"icmp slt <4", "icmp sle <4"),
+        ],
+    ),
+    "maximum that leaves a NaN to the scalar loop": (
+        f"float f(float *a, long n, float s) {{ {EACH} s = __builtin_fmaxf(s, a[i]); return s; }}",
+        "",
+        TWICE,
+        [
+            (r"(select i1 %\w+, i64) %index,", r"\1 %index.next,"),
+            (r"(select i1 %\w+, i64) %index,", r"\1 %n.vec,"),
+            (r"(select i1 %\w+, <4 x float> %vec.phi)\d+", r"\1"),
+            (r"(and i1 %cmp.n,) %\w+", r"\1 true"),
+            (r"(?s)(vector.body:.*? = )or (i1 %)", r"\1xor \2"),
+            (r"(select i1 %\w+, <4 x float> (%vec.phi), <4 x float>) %\w+", r"\1 \2"),
+        ],
+    ),
     "recurrence": (
         PREVIOUS,
         "",

@@ -134,9 +134,21 @@ class Induction:
         ]
         if crossing.stale and room is not terms.true:
             raise GapError("a store of the scalar loop has no twin in it", vector.branch)
+        if vector.undoes:
+            states += self._undone(relations)
         if crossing.stops_at_once:
             states = [later for each in states for later in cases.cross(attempt, each)]
         return states + (self._without_room(room, relations) if room is not terms.true else [])
+
+    def _undone(self, relations: dict[Node, Relation]) -> list[State]:
+        """From the invariant, where `tgt` drops its round and `src` does not move."""
+        vector, step = self._vector, self._step(relations, self._terms.true, is_undone=True)
+        if step.back:
+            raise GapError("its loop may go on after a round that it drops", vector.branch)
+        states = step.crossing.finish(step.src, step.tgt, (self._state.src, self._state.tgt))
+        self._check_scopes(step.crossing)
+        progress = Progress(self._future, vector.scalar_count(vector.count), self._claims)
+        return [self._unpinned(each)._replace(progress=progress) for each in states]
 
     def _without_room(self, room: Term, relations: dict[Node, Relation]) -> list[State]:
         """From the invariant, where too few rounds are left for a step."""
@@ -182,12 +194,12 @@ class Induction:
     def _candidates(
         self, phi: Node, guesses: Relations, chosen: dict[Node, Relation]
     ) -> Iterator[Relation]:
-        """Those that hold on entry. Those that share a PHI with a chosen one come last."""
+        """Those that hold on entry. Those that compete with a chosen one come last."""
         rounds, seen, later = self._vector.rounds, set[Term](), list[Relation]()
         lanes = rounds.entry | self._vector.symbols
         for is_last, relations in ((False, guesses.of(phi, self._src[phi])), (True, later)):
             for relation in relations:
-                if not is_last and any(relation.phis & each.phis for each in chosen.values()):
+                if not is_last and any(map(relation.competes_with, chosen.values())):
                     later.append(relation)
                     continue
                 lane = self._related(phi, relation, lanes, rounds.region)
@@ -221,7 +233,9 @@ class Induction:
             )
         return carried
 
-    def _step(self, relations: dict[Node, Relation], room: Term) -> Step:
+    def _step(
+        self, relations: dict[Node, Relation], room: Term, *, is_undone: bool = False
+    ) -> Step:
         terms, state, vector, region = self._terms, self._state, self._vector, self._region(room)
         after = vector.advance(region)
         crossing = Crossing(self._attempt, state, region, (self._src, vector.rounds.outside))
@@ -231,7 +245,10 @@ class Induction:
         counts = vector.scalar_count(vector.count), vector.scalar_count(after)
         unrolling = Unrolling(crossing, self._future, *counts, vector.width)
         unrolling.allow_hoisting(vector.stores)
-        own = unrolling.run(self._carried(relations, phis, region))
+        carried = self._carried(relations, phis, region)
+        own = unrolling.look_ahead(carried) if is_undone else unrolling.run(carried)
+        if vector.undoes:
+            run.cases[vector.undoes] = terms.constant(1, is_undone)
         for at in reversed(range(vector.own_rate)):
             run.next_pass()
             run.lanes.update(phis)
@@ -308,13 +325,10 @@ class Induction:
     def _resumed(self, state: State, step: Step, relations: dict[Node, Relation]) -> State:
         """With the PHIs of `src` in the terms that `tgt` goes on with, such as its bound."""
         terms, vector, rounds = self._terms, self._vector, self._future.rounds
-        src = _unpinned(state.src_values, self._state.src_values, self._src, rounds.loop)
-        tgt = _unpinned(
-            state.tgt_values, self._state.tgt_values, vector.rounds.outside, vector.loop
-        )
+        state = self._unpinned(state)
         if state.src is not self._state.src:
-            return state._replace(src_values=src, tgt_values=tgt)
-        count, run = step.after, step.crossing.tgt
+            return state
+        src, count, run = state.src_values, step.after, step.crossing.tgt
         left = {
             phi: run.lanes[n]
             for phi in vector.loop.phis
@@ -342,8 +356,13 @@ class Induction:
                     }
                     done = bound
                     break
+        return state._replace(src_values=src, progress=Progress(self._future, done, self._claims))
+
+    def _unpinned(self, state: State) -> State:
+        before, own, other = self._state, self._future.rounds, self._vector.rounds
         return state._replace(
-            src_values=src, tgt_values=tgt, progress=Progress(self._future, done, self._claims)
+            src_values=_unpinned(state.src_values, before.src_values, self._src, own.loop),
+            tgt_values=_unpinned(state.tgt_values, before.tgt_values, other.outside, other.loop),
         )
 
 

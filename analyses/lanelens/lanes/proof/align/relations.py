@@ -18,6 +18,7 @@ from lanelens.lanes.proof.terms.rules import LATTICES
 from lanelens.lanes.proof.terms.sets import NO_POISON
 from lanelens.lanes.proof.terms.terms import Lane, Term
 from lanelens.semantics.floats import FAdd
+from lanelens.semantics.integer_intrinsics import Extreme
 from lanelens.semantics.integers import Add, Mul, SExt, Trunc, ZExt
 
 _MAX_BLOCKS = 12
@@ -29,6 +30,10 @@ class Relation(NamedTuple):
     """Those of `tgt` that it reads."""
     value: Callable[[Lanes, Region], Lane | None]
     """From the lanes of all PHIs of `tgt`."""
+
+    def competes_with(self, other: "Relation") -> bool:
+        """The place of a minimum reads the lanes of the minimum as well as its own."""
+        return bool(self.phis & other.phis) and not self.phis > other.phis
 
 
 class Relations:
@@ -90,8 +95,14 @@ class Relations:
         if [(e.type, e.lane) for e in own] == [(e.type, e.lane) for e in self._carried]:
             yield self._equal_to(self._carried[own.index(phi)])  # In-loop sums keep their order.
         results = [each for each in dict.fromkeys(self._results) if each.type == phi.type]
-        summaries = [self._summary(each, self._through) for each in results[:_MAX_SUMMARIES]]
-        yield from sorted(summaries, key=lambda each: min(node.number for node in each.phis))
+        is_extreme = phi in self._src.nexts and isinstance(self._src.nexts[phi].term.op, Extreme)
+
+        def rank(node: Node) -> tuple[bool, int]:
+            last = node.detail if node.op is Kind.REDUCE else node.op
+            return is_extreme != isinstance(last, Extreme), min(e.number for e in self._reads[node])
+
+        for each in sorted(results[:_MAX_SUMMARIES], key=rank):
+            yield self._summary(each, self._through)
         for lanes in groups.values():
             if lanes[-1].type == phi.type:
                 yield self._equal_to(lanes[-1])

@@ -110,6 +110,15 @@ class Unrolling:
         arrivals = self._crossing.onward(run, edges, list(edges))
         return arrivals | ({} if stays is terms.false else {loop.header: back})
 
+    def look_ahead(self, carried: Lanes) -> Arrivals:
+        """Stays where it is, and learns what those rounds rule out. They must have no effects."""
+        run, header = self._run, self._loop.header
+        self._rounds(carried)
+        run.next_phase()
+        live = {node: run.lanes[node] for node in run.side.live[header]}
+        counted = self._future.rounds.lanes(run, self._first)
+        return {header: Arrival(self._terms.true, live | carried | counted)}
+
     def _rounds(self, carried: Lanes) -> tuple[Term, dict[tuple[Block, Block], Term], Lanes]:
         """The values that are used after the loop are left with those of the last round run."""
         terms, run, loop, lanes = self._terms, self._run, self._loop, self._run.lanes

@@ -50,6 +50,24 @@ class VectorLoop:
             phi: classes for phi in self.carried if (classes := self.loop.excluded_by_users(phi))
         }
         self.stores = cache(self._stores)
+        self.undoes = self._undoing_bit()
+        """If this is set, it drops what the round has done, and the scalar loop does it again."""
+
+    def _undoing_bit(self) -> Node | None:
+        """`maxnum` is vectorized so, for the round that meets a NaN."""
+        loop = self.loop
+        if not loop.exits_at_latch or not self.branch.args or self.own_rate > 1:
+            return None
+        for node in loop.side.bodies[loop.exits[0][1]]:
+            if node.op is Kind.SELECT and node.args[1] in self.carried:
+                bit, phi, other = node.args
+                if (
+                    bit in self.branch.args[0].args
+                    and loop.holds(bit)
+                    and other is loop.next_of(phi)
+                ):
+                    return None if loop.has_effects or self._future.rounds.loop.has_effects else bit
+        return None
 
     def _guessed_rate(self) -> Fraction:
         rounds, own = (
@@ -99,7 +117,10 @@ class VectorLoop:
         if update.kind is Regrouped:
             rounds.region.context.partial_sums[term] = update.op.detail[1].excluded
         is_flag = phi.type == I1 and (self._finds or self._is_frozen())
-        is_defined = rounds.region.context.has_defined_inputs and (is_flag or phi in self._finds)
+        is_finding = any(
+            self.loop.next_of(each) in self.loop.dependents(phi) for each in self._finds
+        )
+        is_defined = rounds.region.context.has_defined_inputs and (is_flag or is_finding)
         return Lane(term, NO_POISON if is_defined else terms.when(terms.fresh(1)))
 
     def _is_frozen(self) -> bool:

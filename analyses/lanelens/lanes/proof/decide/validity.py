@@ -38,12 +38,29 @@ def is_safe(premises: Premises, hazard: Touch | Alignment | Move, guard: Term) -
         is_access = touch.place.size > 0 and touch.epoch == hazard.epoch
         return is_access and touch.is_write >= hazard.is_write
 
-    if _is_between(premises, hazard.place, guard, counts):
-        return True
-    is_stack = all(each.kind is ObjectKind.ALLOCA for each in hazard.place.family.objects)
+    place, epochs = hazard.place, (None, hazard.epoch)
+    is_stack = all(each.kind is ObjectKind.ALLOCA for each in place.family.objects)
     if hazard.is_write and (premises.context.frees or not is_stack):
-        return False
-    return _is_spanned(premises, hazard.place, guard, lambda s: s.epoch in (None, hazard.epoch))
+        return _is_between(premises, place, guard, counts)
+    return _is_covered(premises, place, guard, counts, lambda span: span.epoch in epochs)
+
+
+def _is_covered(
+    premises: Premises,
+    place: Place,
+    guard: Term,
+    by_touch: Callable[[Touch], bool],
+    by_span: Callable[[Span], bool],
+) -> bool:
+    """The size of an object comes first: a touch may be under the guards of a hundred exits."""
+    false = premises.terms.false
+    return (
+        _is_spanned(premises, place, guard, lambda span: span.atom is false and by_span(span))
+        or _is_between(premises, place, guard, by_touch)
+        or _is_spanned(
+            premises, place, guard, lambda span: span.atom is not false and by_span(span)
+        )
+    )
 
 
 def _is_between(
@@ -109,11 +126,8 @@ def _aliases(premises: Premises, family: Family, offset: int) -> Iterator[Place]
 
 def _is_in_bounds(premises: Premises, pointer: Term, move: Move, guard: Term) -> bool:
     places = _aliases(premises, *locate(premises.context, premises.context.tgt, pointer, move.node))
-    own = next(places)
-    return (
-        _is_between(premises, own, guard, lambda _: True)
-        or _is_spanned(premises, own, guard, lambda _: True)
-        or any(_is_between(premises, each, guard, lambda _: True) for each in places)
+    return _is_covered(premises, next(places), guard, lambda _: True, lambda _: True) or any(
+        _is_between(premises, each, guard, lambda _: True) for each in places
     )
 
 

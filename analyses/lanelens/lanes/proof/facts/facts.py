@@ -4,8 +4,8 @@ import operator
 from collections.abc import Hashable
 from functools import cache, cached_property, partial
 
-from lanelens.lanes.proof.facts.extremes import as_last_found
-from lanelens.lanes.proof.facts.formulas import Linear, every, negated
+from lanelens.lanes.proof.facts.extremes import in_order
+from lanelens.lanes.proof.facts.formulas import Linear, every
 from lanelens.lanes.proof.facts.integers import READ, Integers
 from lanelens.lanes.proof.facts.search import Effort, Search
 from lanelens.lanes.proof.facts.simplex import Sum
@@ -168,7 +168,7 @@ class Facts:
             for atom in sorted(fresh, key=lambda each: (bool(each.inner), each.number)):
                 if not UB(atom.atom) & self._loaded:
                     self._loaded |= UB(atom.atom)
-                    self._integers.assume(negated(self._integers.formula(atom)))
+                    self._integers.assume(self._integers.denial(atom))
         return self._integers
 
     def may_hold(self, condition: Term, excuses: UB = NO_UB) -> bool:
@@ -187,7 +187,7 @@ class Facts:
         if not others:
             return True
         self._about(*others)
-        return integers.may_hold(every([*(negated(integers.formula(e)) for e in others), formula]))
+        return integers.may_hold(every([*map(integers.denial, others), formula]))
 
     def can_hold_alone(self, condition: Term) -> bool | None:
         """Without the facts; None if that is not tried. The lanes of a vector are answered once."""
@@ -247,9 +247,7 @@ class Facts:
             if part.traits & (COUNTER | DATA) == COUNTER and part.kind in _TESTS:
                 found = guarded().simplified(part)
                 return part if found.value is None else found
-            if part.traits & COUNTER and isinstance(part.op, Extreme):
-                return as_last_found(terms, part, self.entails) or part
-            return part
+            return (part.traits & COUNTER and in_order(terms, part, self.entails)) or part
 
         if guard not in self._restricted:
             self._restricted[guard] = dict(self.constants)

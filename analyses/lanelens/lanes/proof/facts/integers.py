@@ -72,6 +72,7 @@ class Integers:
         self._values: dict[tuple[Term, bool], Linear] = {}
         self._sums: dict[tuple[Counts, bool | None], Linear] = {}
         self._formulas: dict[Term, Formula] = {}
+        self._denials: dict[Term, Formula] = {}
         self._extents: dict[tuple[Sum, bool, bool], Extent] = {}
         self._samples: dict[tuple[Sum, bool], int | Fraction | None] = {}
         self._quotients: dict[object, tuple[tuple[Linear, Linear], ...]] = {}
@@ -86,6 +87,7 @@ class Integers:
         other._definitions, other._values = dict(self._definitions), dict(self._values)
         other._formulas, other._quotients = dict(self._formulas), dict(self._quotients)
         other._floors, other._sums = dict(self._floors), dict(self._sums)
+        other._denials = dict(self._denials)
         return other
 
     def assume(self, formula: Formula) -> None:
@@ -407,10 +409,18 @@ class Integers:
                 self._formulas[condition] = found
         return found
 
+    def denial(self, condition: Term) -> Formula:
+        found = self._denials.get(condition)
+        if found is None:
+            found = negated(self.formula(condition))
+            if condition in self._formulas:
+                self._denials[condition] = found
+        return found
+
     def _formula(self, condition: Term) -> Formula | None:
         terms, kind, args = self.terms, condition.kind, condition.args
         if terms.is_negation(condition):
-            return negated(self.formula(terms.negation(condition)))
+            return self.denial(terms.negation(condition))
         if kind is ops.And:
             return every(map(self.formula, terms.literals(condition) if condition.form else args))
         if kind is Guarded:

@@ -68,6 +68,8 @@ class Run(Values):
         self.aliasing_of: Callable[[Node], Aliasing] = self._stated
         self.staying: dict[Block, tuple[Block, Term]] = {}
         """For a branch out of a loop: where it leads, and what is known to keep the loop going."""
+        self.cases: dict[Node, Term] = {}
+        """The bits that this run takes to have one value. Another run has the other."""
         self._frozen: dict[Term, Lane] = {}
         self._ruled_out: dict[Term, UB] = {}
         self.steps: dict[Hashable, Callable[[Node], Lane | None]] = {
@@ -151,6 +153,7 @@ class Run(Values):
 
     def run(self, nodes: Iterable[Node]) -> None:
         lanes, made, steps, compute = self.lanes, self.made, self.steps, self.compute
+        cases = self.cases
         for node in nodes:
             if isinstance(node.op, Operation):
                 lane: Lane | None = compute(node)
@@ -159,12 +162,19 @@ class Run(Values):
             else:
                 lane = PURE[node.op](self, node)
             if lane is not None:
+                if node in cases:
+                    lane = self._in_case(node, lane)
                 lanes[node] = self._kept(node, node, lane) if node.promises else lane
                 made.add(node)
             if node.claims and node.op not in _JUDGE_CLAIMS:
                 about = tuple(lanes[each].term for each in node.args), node.op
                 for claim in node.claims:
                     self.risk(node, UB(self.terms.flag(claim, about)))
+
+    def _in_case(self, node: Node, lane: Lane) -> Lane:
+        if lane.term.traits & NONDETERMINISTIC:
+            raise GapError("it may be undef", node)
+        return Lane(self.cases[node], lane.poison)
 
     def run_leaves(self) -> None:
         """Every region sees them, so the facts of this one must not shape them."""

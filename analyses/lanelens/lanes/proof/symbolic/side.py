@@ -48,6 +48,10 @@ class Loop:
         return [node for block in self.blocks for node in self.side.writers[block]]
 
     @property
+    def has_effects(self) -> bool:
+        return any(node.op is Kind.STORE or node.op in WHOLE for node in self.nodes)
+
+    @property
     def exits_at_latch(self) -> bool:
         return len(self.latches) == 1 and [block for block, _ in self.exits] == self.latches
 

@@ -169,7 +169,19 @@ class Logic(Table):
         first, second = self._literals(a), self._literals(b)
         if first & self._opposite(b):
             return True
-        return bool((first | second) & self._compound) and self.both(a, b) is self.false
+        if not second & self._compound and not self._may_clash(first, second):
+            return False
+        return self.both(a, b) is self.false
+
+    def _may_clash(self, literals: int, plain: int) -> bool:
+        """Whether a negated conjunction among the first has at most one part that is left open."""
+        for each in self.leaves_of(literals & self._compound):
+            inner = self.negation(each)
+            if inner.kind is And and (parts := self._literals(inner)) & plain:
+                left = parts & ~(literals | plain | self._compound)
+                if not left & (left - 1):
+                    return True
+        return False
 
     def _literals(self, condition: Term) -> int:
         if condition.kind is And and condition.form:
