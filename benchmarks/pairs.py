@@ -45,8 +45,8 @@ def run_folder(folder, clock, listed, settings):
     verdicts, reasons, times = Counter(), Counter(), []
     for path in sorted(folder.rglob("*.ll")):
         started = clock()
-        collect_leftovers()
         rows = Snapshot.read(path, settings).compare()
+        collect_leftovers()
         spent = clock() - started
         for row in rows:
             verdicts[row.verdict] += 1

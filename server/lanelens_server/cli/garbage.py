@@ -2,18 +2,18 @@
 
 import gc
 
-_PROMOTIONS = 5
+_YOUNG = 400_000
+_LEFTOVERS = 30_000
 
 
 def collect_seldom() -> None:
-    """Parsing makes millions of objects that live on, which the defaults scan again and again.
-
-    A longer wait for the second generation would pause for most of a second.
-    """
-    gc.set_threshold(50_000, 3, 40)
+    """What parsing and proofs make lives until their file is done, so an earlier scan is wasted."""
+    gc.freeze()
+    gc.set_threshold(_YOUNG, 2, 10)
 
 
 def collect_leftovers() -> None:
-    """For between two files, when little is alive: a long proof leaves hundreds of megabytes."""
-    if gc.get_count()[2] >= _PROMOTIONS:
+    """For the end of a file, when little is alive: a long proof leaves hundreds of megabytes."""
+    young, *older = gc.get_count()
+    if young > _LEFTOVERS or any(older):
         gc.collect()
