@@ -164,11 +164,12 @@ class Rounds:
                 moved = terms.of(Mul, count, step)
                 whole = terms.of(Add, terms.exact(induction.start.term, is_signed), moved)
                 low, high = limits(term.bits, is_signed)
-                ends = [terms.negation(terms.at_least(whole, low)), terms.at_least(whole, high + 1)]
-                if step.value is not None:
-                    ends = [ends[signed(step.value, EXACT_BITS) >= 0]]
-                for each in ends:
-                    poison |= terms.when(values.simplified(each))
+                stride = None if step.value is None else signed(step.value, EXACT_BITS)
+                if phi not in values.hurried and (stride is None or stride < 0):
+                    is_below = terms.negation(terms.at_least(whole, low))
+                    poison |= terms.when(values.simplified(is_below))
+                if phi not in values.hurried and (stride is None or stride >= 0):
+                    poison |= terms.when(values.simplified(terms.at_least(whole, high + 1)))
                 if term.bits < _MAX_BITS:
                     values.widened[phi, term, _MAX_BITS, is_signed] = terms.resized(
                         whole, _MAX_BITS

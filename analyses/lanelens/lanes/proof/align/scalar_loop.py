@@ -14,7 +14,10 @@ from lanelens.lanes.proof.symbolic.calls import SCOPE_DECLARATION
 from lanelens.lanes.proof.symbolic.context import Aliasing
 from lanelens.lanes.proof.symbolic.run import Edge, Edges, Run
 from lanelens.lanes.proof.symbolic.side import Loop
-from lanelens.lanes.proof.terms.terms import PROBE, Term
+from lanelens.lanes.proof.terms.terms import COUNTER, PROBE, Term
+from lanelens.semantics.integers import Add, ICmp, Mul, Shl, Sub
+
+_FEW_ROUNDS = 4
 
 
 def one_round(run: Run, loop: Loop, guard: Term) -> Edges:
@@ -134,6 +137,10 @@ class Unrolling:
                 guard = run.simplified(terms.at_least(terms.exact(length[1]), at + 1))
             if guard is terms.false:
                 break
+            if at == 1 and self._most > _FEW_ROUNDS:
+                run.hurried = self._uneventful()
+            elif at == self._most - 1:
+                run.hurried = ()
             run.next_pass()
             run.aliasing_of = partial(self._aliasing_in, at, parallel)
             run.staying = self._staying(at)
@@ -153,6 +160,7 @@ class Unrolling:
             for target, leaving in edges.items():
                 for source, condition in leaving:
                     exits[source, target] = terms.either(exits[source, target], condition)
+        run.hurried = ()
         lanes.update(results)
         return (
             guard,
@@ -162,6 +170,28 @@ class Unrolling:
                 for phi, node in nexts.items()
             },
         )
+
+    def _uneventful(self) -> set[Node]:
+        """After the first round: what the facts have nothing to say about before the last.
+
+        That is a count that wraps in neither, and an exit test that the trip count decides.
+        """
+        run, loop, rounds = self._run, self._loop, self._future.rounds
+        last = rounds.ghost(self._terms.plus(self._first, self._most - 1), self._region)
+        found = {
+            node
+            for node in (*rounds.inductions, *filter(run.made.__contains__, loop.nodes))
+            if (node in rounds.inductions or (node.flags and type(node.op) in (Add, Sub, Mul, Shl)))
+            and run.lanes[node].term.traits == COUNTER
+            and last.of(node).poison == run.lanes[node].poison
+        }
+        for block, (_, stays) in run.staying.items():
+            branch = loop.side.bodies[block][-1]
+            test = branch.args[0]
+            is_private = sum(test in each.args for each in loop.nodes) == 1
+            if stays is self._terms.true and type(test.op) is ICmp and is_private:
+                found.add(test)
+        return found
 
     def _aliasing_in(self, at: int, parallel: set[Node], node: Node) -> Aliasing:
         found, context = self._aliasings[node], self._region.context

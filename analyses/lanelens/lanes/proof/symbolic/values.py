@@ -1,6 +1,6 @@
 """The term and the poison of each node that has no effect on memory."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
 
 from lanelens.ir.types import FloatType, IntType, PointerType, Type, VectorType
 from lanelens.lanes.graph.alias import is_own_object
@@ -50,6 +50,8 @@ class Values:
         """The nodes whose operands still have the lanes that they were made from."""
         self.is_in_round = False
         """It is inside the loop that a counted region begins with."""
+        self.hurried: Container[Node] = ()
+        """Nodes of `src` that are neither simplified nor tested. Less poison there is no risk."""
         self._counted = COUNTER if not region.is_bounded else 0
 
     @property
@@ -208,6 +210,8 @@ class Values:
                     term = terms.apply(op, (term, arg))
                 return Lane(term, poison)
             term = terms.apply(op, args[: op.arity])
+            if node in self.hurried:
+                return Lane(term, poison)
             if term.traits or not self._counted:
                 term = self.simplified(term)
         tests, traps = conditions(op, node.flags)
