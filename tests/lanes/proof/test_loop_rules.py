@@ -222,6 +222,37 @@ RULES = {
         PLAIN,
         [(r"store i32 %\w+, (ptr %a, align 4, !tbaa !\d+, !alias)", r"store i32 0, \1")],
     ),
+    "masked division": (
+        f"void f(int *restrict a, int *b, long n) {{ {EACH} if (b[i]) a[i] /= b[i]; }}",
+        "sve",
+        "",
+        [(r"(select .* splat \(i32) 1\)", rf"\1 {divisor})") for divisor in (0, -1)]
+        + [(r"(select <[^>]*> %\w+, )(<[^>]*> %[\w.]+), (<[^>]*> splat \(i32 1\))", r"\1\3, \2")],
+    ),
+    "cases of a switch": (
+        f"void f(int *a, int *b, long n) {{ {EACH} switch (b[i]) {{ case 1: a[i] = 5; break; case 2: a[i] += 7; break; case 9: a[i] = -a[i]; }} }}",
+        "",
+        PLAIN,
+        [(r"(icmp eq <4 x i32> \S+ splat \(i32) 9", r"\1 2"), (r"(bound1 = icmp) ult", r"\1 ugt")],
+    ),
+    "matrix product": (
+        "void f(float *c, float *a, float *b, int n) { for (int i = 0; i < n; i++) for (int k = 0; k < n; k++) for (int j = 0; j < n; j++) c[i * n + j] += a[i * n + k] * b[k * n + j]; }",
+        "",
+        PLAIN,
+        [
+            (r"= getelementptr (i8, ptr %b,)", r"= getelementptr inbounds \1"),
+            (r"(getelementptr i8, ptr %b, i64) %\w+", r"\1 4"),
+        ],
+    ),
+    "stencil whose outer counter is stepped on two paths": (
+        "void f(float *b, float *a, int w, int h) { for (int y = 1; y < h - 1; y++) for (int x = 1; x < w - 1; x++) b[y * w + x] = a[y * w + x - 1] + a[y * w + x + 1] + a[(y - 1) * w + x] + a[(y + 1) * w + x]; }",
+        "",
+        PLAIN,
+        [
+            (r"(add nsw i64 %wide.trip.count\d+,) -2", r"\1 -3"),
+            (r"(%.pre = add nuw nsw i64 \S+) 1", r"\1 2"),
+        ],
+    ),
     "checks hoisted out of a nest": (
         NEST,
         "",

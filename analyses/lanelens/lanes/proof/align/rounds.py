@@ -42,7 +42,7 @@ class Ghost(Values):
         self._loop = loop
 
     def of(self, node: Node) -> Lane:
-        return self.cone(node, lambda each: not self._loop.holds(each))
+        return self.cone(node, lambda each: not self._loop.holds(each), self._loop.alike)
 
 
 class Rounds:

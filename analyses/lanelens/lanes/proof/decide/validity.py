@@ -11,7 +11,7 @@ from lanelens.lanes.proof.decide.premises import Premises
 from lanelens.lanes.proof.symbolic.addresses import locate, offset_between
 from lanelens.lanes.proof.symbolic.context import Alignment, Family, Move, Place, Span, Touch
 from lanelens.lanes.proof.terms.operations import EXACT_BITS
-from lanelens.lanes.proof.terms.terms import COUNTER, DATA, Term
+from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, Term
 from lanelens.semantics.integers import Sub
 from lanelens.semantics.operations import signed
 
@@ -32,7 +32,7 @@ def is_safe(premises: Premises, hazard: Touch | Alignment | Move, guard: Term) -
     if isinstance(hazard, Alignment):
         return _is_aligned(premises, hazard, guard)
     if isinstance(hazard, Move):
-        return _keeps_flag(premises, hazard, guard)
+        return _keeps_flag(premises, hazard, guard) or _has_twin(premises, hazard, guard)
 
     def counts(touch: Touch) -> bool:
         is_access = touch.place.size > 0 and touch.epoch == hazard.epoch
@@ -154,6 +154,15 @@ def _keeps_flag(premises: Premises, move: Move, guard: Term) -> bool:
     elif move.flag != "nuw":
         return True
     return premises.entail(guard, fits)
+
+
+def _has_twin(premises: Premises, move: Move, guard: Term) -> bool:
+    """A step in bytes keeps a flag that the same step in elements keeps."""
+    bits = premises.context.tgt.graph.layout.index_bits(move.space)
+    if move.scale != 1 or move.steps.bits != bits or move.end.traits & NONDETERMINISTIC:
+        return False
+    twins = premises.context.moves.get((move.flag, move.start, move.end), ())
+    return any(premises.rule_out(each, guard) for each in twins)
 
 
 def _is_aligned(premises: Premises, claim: Alignment, guard: Term) -> bool:

@@ -143,9 +143,12 @@ class Accesses:
             twin = shown[min(turn, len(shown) - 1)]
             if node.lane is None and twin.aliasing.metadata != own:
                 twin = next((each for each in shown if each.aliasing.metadata == own), twin)
+            if shown[1:] and not self._terms.implies(guard, twin.guard):  # Cases come in any order.
+                twin = next((e for e in shown if self._terms.implies(guard, e.guard)), twin)
             # Where its twin does not run, a lone load may stand for whatever it finds, and a
-            # store to a place that `src` writes once is proved not to run either.
-            is_lone = len(shown) == 1 and key in region.shown and (is_store or not turn)
+            # store to a place that `src` writes in one way is proved not to run either.
+            ways = {(each.aliasing, each.phase) for each in shown} if is_store else shown
+            is_lone = len(ways) == 1 and key in region.shown and (is_store or not turn)
             if twin.phase <= run.phase and (is_lone or self._terms.implies(guard, twin.guard)):
                 aliasing = twin.aliasing
         if own is not NO_METADATA and (shown or node.lane is None or is_store):

@@ -77,6 +77,8 @@ def getelementptr(values: "Values", node: Node) -> Lane:
             poison |= terms.when(atom)
             if atom not in context.hazards:
                 context.hazards[atom] = Move(atom, flag, pointer, moved, index, scale, node)
+                if scale != 1:
+                    context.moves.setdefault((flag, pointer, moved), []).append(atom)
                 for end in (pointer, moved) if flag == "inbounds" and values.is_src else ():
                     family, at = locate(context, values.side, end, node)
                     family.add(Touch(atom, Place(family, at, 0), None))

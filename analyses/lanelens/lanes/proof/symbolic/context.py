@@ -229,6 +229,8 @@ class Context:
         self.alignments: dict[Term, int] = {}
         self.hazards: dict[Term, Touch | Alignment | Move] = {}
         """What each condition about memory means."""
+        self.moves: dict[tuple[str, Term, Term], list[Term]] = {}
+        """The conditions of the steps that have a flag, by that flag and their ends."""
         self.outer_counters: list[tuple[Term, Term]] = []
         """For the loops around others: a symbol for the round, and the last round."""
         self.partial_sums: dict[Term, int] = {}

@@ -14,7 +14,7 @@ from lanelens.semantics.calls import call_model
 from lanelens.semantics.fast_math import FastMath, fast_math, flushes_denormals
 from lanelens.semantics.floats import OnFloats
 from lanelens.semantics.formats import INF, NAN
-from lanelens.semantics.integers import And, Trunc
+from lanelens.semantics.integers import Add, And, Trunc
 
 STACK_RESTORE = "llvm.stackrestore"
 
@@ -74,6 +74,17 @@ class Loop:
         used = [node for _, each in self.exits for node in side.live[each]]
         used += [side.incoming(phi, a) for a, b in self.exits for phi in side.phis[b]]
         return [node for node in dict.fromkeys(used) if self.holds(node)]
+
+    @cached_property
+    def alike(self) -> dict[Node, Node]:
+        """The PHIs that join one computation from several paths, as PRE leaves them, with it."""
+        found = {}
+        for block in self.blocks:
+            for phi in self.side.phis[block] if block not in self.side.headers else ():
+                forms = {(each.op, each.args, each.flags, each.promises) for each in phi.args}
+                if len(forms) == 1 and isinstance(phi.args[0].op, Add) and self.holds(phi.args[0]):
+                    found[phi] = phi.args[0]
+        return found
 
     @cached_property
     def inputs(self) -> list[Node]:

@@ -14,7 +14,7 @@ from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, NO_POISON, UB, Poison
 from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, PROBE, Lane, Term
 from lanelens.semantics.float_intrinsics import FMulAdd
 from lanelens.semantics.floats import FPToSI, FPToUI, OnFloats
-from lanelens.semantics.integers import Division
+from lanelens.semantics.integers import Division, Select
 from lanelens.semantics.operations import Operation, conditions
 from lanelens.semantics.promises import Promise, PromiseKind
 
@@ -225,6 +225,12 @@ class Values:
 
     def _traps(self, op: Operation, lanes: list[Lane]) -> UB:
         terms, (left, right) = self.terms, lanes[:2]
+        if isinstance(op, Division) and right.term.kind is Select and op.bits > 1:
+            bit, a, b = right.term.args
+            if 1 in (a.value, b.value) and not right.term.traits & NONDETERMINISTIC:
+                bit, divisor = (bit, a) if b.value == 1 else (terms.negation(bit), b)
+                inner = self._traps(op, [left, Lane(divisor, NO_POISON)])  # The rest is masked off.
+                return UB(terms.guarded(bit, Poison(inner)) | right.poison)
         traps = NO_POISON
         for test, _ in op.ub():
             traps |= terms.when(self.simplified(terms.apply(test, (left.term, right.term))))
