@@ -105,6 +105,7 @@ CASES = {
     "swapped sub keeps nsw": "i1 (i8 %x, i8 %y) => %d = sub nsw i8 %x, %y; %r = icmp eq i8 %d, 0; ret i1 %r => %d = sub «|nsw» i8 %y, %x; %r = icmp eq i8 %d, 0; ret i1 %r",
     "abs flag": "i8 (i8 %x) => %r = call i8 @llvm.abs(i8 %x, i1 false); ret i8 %r => %r = call i8 @llvm.abs(i8 %x, i1 «false|true»); ret i8 %r",
     "narrowed index": "i32 (ptr %p, i8 %x, i8 %y) => %a = zext i8 %x to i64; %b = zext i8 %y to i64; %d = sub i64 %a, %b; %e = getelementptr i32, ptr %p, i64 %d; %r = load i32, ptr %e; ret i32 %r => %a = zext i8 %x to i16; %b = zext i8 %y to i16; %n = sub i16 %a, %b; %d = «sext|zext» i16 %n to i64; %e = getelementptr i32, ptr %p, i64 %d; %r = load i32, ptr %e; ret i32 %r",
+    "complemented index": "i32 (ptr %p, i8 %x) => %n = xor i8 %x, -1; %d = «sext|zext» i8 %n to i64; %e = getelementptr i32, ptr %p, i64 %d; %r = load i32, ptr %e; ret i32 %r => %w = «sext|zext» i8 %x to i64; %d = sub i64 -1, %w; %e = getelementptr i32, ptr %p, i64 %d; %r = load i32, ptr %e; ret i32 %r",
     "one rare input": "i32 (i32 %x) => %m = mul i32 %x, 77; %c = icmp eq i32 %m, 123456789; %r = select i1 %c, i32 «%x|0», i32 %x; ret i32 %r => ret i32 %x",
     "poison times zero": "i32 (i32 «noundef|» %x) => ret i32 0 => %r = mul i32 %x, 0; ret i32 %r",
     "inbounds added": "ptr (ptr %p) => %r = getelementptr «inbounds|» i8, ptr %p, i64 64; ret ptr %r => %r = getelementptr inbounds i8, ptr %p, i64 64; ret ptr %r",

@@ -120,6 +120,8 @@ class _Verifier:
         self._allowance = Allowance(_QUICK_WORK) if options.is_quick else Allowance()
         self._strategy: Strategy | None = None
         """What it took to prove an earlier `vscale`."""
+        self._rewrites_first = False
+        """An earlier `vscale` was proved only once it was rewritten."""
 
     def result(self) -> Result:
         vscales, allows_more = _vscales(self._src, self._tgt)
@@ -153,22 +155,25 @@ class _Verifier:
         return build(fn, layout_of(fn.scope), vscale) if vscale else lane_graph(fn)
 
     def _decide(self, src: LaneGraph, tgt: LaneGraph) -> Result:
-        prover = Prover(src, tgt, self._options, self._budget, self._allowance)
         renamed = self._renamed(src, tgt)
+        rewritten = iter(()) if renamed else self._rewritten(src, tgt)
+        if self._rewrites_first and (first := next(rewritten, None)) and first.kind == EQUIVALENT:
+            return first
+        prover = Prover(src, tgt, self._options, self._budget, self._allowance)
         outcome = Outcome(renamed) if renamed else prover.quick(self._strategy)
+        if outcome.gap and self._strategy and not renamed:  # A witness is now the less likely.
+            outcome = prover.thorough()
         if outcome.gap is None:
             return self._proved(outcome, src)
-        refuter = Refuter(src, tgt, self._options, self._budget)
-        if witness := refuter.quick():
-            return self._refuted(witness, outcome)
-        rewritten = iter(()) if renamed else self._rewritten(src, tgt)
-        if (second := next(rewritten, None)) and second.kind == EQUIVALENT:
-            return second
-        if witness := refuter.further():
-            return self._refuted(witness, outcome)
-        if (second := next(rewritten, None)) and second.kind == EQUIVALENT:
-            return second
-        outcome = outcome if renamed else prover.thorough()
+        refuter, second = Refuter(src, tgt, self._options, self._budget), None
+        for search in (refuter.quick, refuter.further):
+            if witness := search():
+                return self._refuted(witness, outcome)
+            second = next(rewritten, second)
+            if second and second.kind == EQUIVALENT:
+                self._rewrites_first = True
+                return second
+        outcome = outcome if renamed or self._strategy else prover.thorough()
         if outcome.gap is None:
             self._strategy = prover.strategy
             return self._proved(outcome, src)

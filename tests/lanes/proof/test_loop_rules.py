@@ -201,6 +201,30 @@ RULES = {
             (r"(vp.splice.*i32) %prev.evl", r"\1 8"),
         ],
     ),
+    "vector length, counting down": (
+        "void f(int *a, int *b, long n) { while (n--) if (b[n] > 0) a[n] += b[n]; }",
+        "rvv",
+        "",
+        [
+            (r"(sub i64 %\w+), 1\n", r"\1, 0\n"),
+            (r"(vp.reverse.nxv4i1\(.*, i32) %\w+", r"\1 1"),
+            (r"(vp.store.*ptr align) 4", r"\1 8"),
+            (r"(vp.load.*ptr align) 4", r"\1 16"),
+            (r"(vp.reverse.nxv4i32\(.*splat \(i1) true", r"\1 false"),
+        ],
+    ),
+    "vector length, read backwards and written forwards": (
+        f"void f(int *restrict a, int *b, long n) {{ {EACH} a[i] = b[n - 1 - i]; }}",
+        "rvv",
+        "",
+        [(r"(vp.store.nxv4i32.p0\(<[^>]*>) %\w+", r"\1 %vp.op.load")],
+    ),
+    "index that counts back from the end": (
+        f"void f(int *a, int *b, long n) {{ {EACH} a[i] = b[n - 1 - i]; }}",
+        "",
+        PLAIN,
+        [(r"(xor i64 %index,) -1", r"\1 -2"), (r"(%bound0 = icmp ult ptr %a,) %\w+", r"\1 %b")],
+    ),
     "early exit": (
         "extern char t[64]; long f(char c) { long i = 0; for (; i < 64; i++) if (t[i] == c) break; return i; }",
         "",

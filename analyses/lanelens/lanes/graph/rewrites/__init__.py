@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from lanelens.ir.instructions import Call
 from lanelens.lanes.graph.nodes import Kind, LaneGraph
-from lanelens.lanes.graph.rewrites import copies, counters, elements, inlining, lifetimes, variants
+from lanelens.lanes.graph.rewrites import (
+    copies,
+    counters,
+    elements,
+    inlining,
+    lifetimes,
+    reversals,
+    variants,
+)
 from lanelens.lanes.graph.rewrites.draft import Draft
 
 
@@ -49,6 +57,10 @@ def for_proof(src: LaneGraph, tgt: LaneGraph, *, is_values_only: bool) -> Rewrit
         or any(each.startswith((*copies.NAMES, lifetimes.NAME)) for each in uneven)
         or any(any(counters.trailing(each.fn.function.instructions)) for each in (src, tgt))
         or elements.finest(src, tgt)
+        or any(
+            (each.callee_name or "").startswith(reversals.NAME)
+            for each in tgt.fn.instructions(Call)
+        )
     ):
         return None
     drafts, assumed = (Draft(src), Draft(tgt)), []
@@ -57,6 +69,7 @@ def for_proof(src: LaneGraph, tgt: LaneGraph, *, is_values_only: bool) -> Rewrit
         assumed += copies.expand(draft, keeps_ub=keeps_ub, is_values_only=is_values_only)
         lifetimes.drop(draft)
         counters.separate(draft)
+        reversals.stride(draft)
     if finest := elements.finest(drafts[0].graph, drafts[1].graph):
         for draft in drafts:
             elements.split(draft, src, finest)

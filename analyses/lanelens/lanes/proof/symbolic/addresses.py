@@ -11,7 +11,7 @@ from lanelens.lanes.proof.terms.forms import Counts
 from lanelens.lanes.proof.terms.operations import PtrAdd
 from lanelens.lanes.proof.terms.terms import Lane, Term
 from lanelens.semantics.conditions import SharesBit
-from lanelens.semantics.integers import Add, Mul, Or, SExt, Shl, Sub, ZExt
+from lanelens.semantics.integers import Add, Mul, Or, SExt, Shl, Sub, Xor, ZExt
 from lanelens.semantics.operations import signed
 
 if TYPE_CHECKING:
@@ -115,11 +115,18 @@ def _extended(values: "Values", term: Term, bits: int, is_signed: bool) -> Term:
 def _spread(values: "Values", node: Node, bits: int, is_signed: bool, depth: int) -> Term | None:
     kind, flags, lanes = type(node.op), node.flags, values.lanes
     assert isinstance(node.type, IntType)
-    if kind not in (ZExt, SExt, Or, Add, Sub, Mul, Shl) or not values.is_current(node):
+    if kind not in (ZExt, SExt, Or, Xor, Add, Sub, Mul, Shl) or not values.is_current(node):
         return None
     is_full = node.type.bits == bits
     if kind is ZExt or (kind is SExt and (is_full or is_signed)):
         return _wide(values, node.args[0], bits, kind is SExt or "nneg" in flags, depth)
+    if kind is Xor:  # InstCombine writes `-1 - i` so, and that cannot wrap as a signed number.
+        if lanes[node.args[1]].term.value != (1 << node.type.bits) - 1 or not (
+            is_full or is_signed
+        ):
+            return None
+        flipped = _wide(values, node.args[0], bits, is_signed, depth)
+        return values.terms.of(Sub, values.terms.constant(bits, -1), flipped)
     if kind is Or:
         args = tuple(lanes[each].term for each in node.args)
         if (
