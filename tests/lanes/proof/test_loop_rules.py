@@ -19,6 +19,7 @@ TARGETS = {
     "rvv": "--target=riscv64-linux-gnu -march=rv64gcv -Xclang -mvscale-min=2 -Xclang -mvscale-max=4",
     "fast": "--target=x86_64-linux-gnu -mavx2 -ffast-math",
 }
+TARGETS["rvv fast"] = f"{TARGETS['rvv']} -ffast-math"
 EACH = "for (long i = 0; i < n; i++)"
 COPY = f"void f(int *a, int *b, long n) {{ {EACH} a[i] = b[i] ^ 5; }}"
 SUM = f"unsigned f(unsigned *a, long n) {{ unsigned s = 7; {EACH} s += a[i]; return s; }}"
@@ -225,6 +226,36 @@ RULES = {
         PLAIN,
         [(r"(xor i64 %index,) -1", r"\1 -2"), (r"(%bound0 = icmp ult ptr %a,) %\w+", r"\1 %b")],
     ),
+    "floating-point induction": (
+        f"float f(float *a, float x, float d, long n) {{ {EACH} {{ a[i] *= x; x += d; }} return x; }}",
+        "fast",
+        "",
+        [
+            (r"float 3.000000e\+00", "float 4.000000e+00"),
+            (r"<float 0.000000e\+00", "<float 1.000000e+00"),
+            (r"splat \(float 8.000000e\+00\)", "splat (float 7.000000e+00)"),
+            (r"sitofp i64 %n.vec to", "sitofp i64 %n to"),
+            (r"(%vec.ind.next =) fadd", r"\1 fsub"),
+            (r"(%bc.resume.val\d* = phi float \[) %\w+", r"\1 %x"),
+            (r"(%\S+) = sitofp i64 (\S+)", r"\1.low = trunc i64 \2 to i32\n\1 = sitofp i32 \1.low"),
+        ],
+    ),
+    "floating-point induction with a constant step": (
+        f"void f(double *a, double x, long n) {{ {EACH} {{ a[i] = x; x -= 0.25; }} }}",
+        "fast",
+        PLAIN,
+        [
+            (r"double -7.500000e-01", "double -0.75000001"),
+            (r"(fmul fast double) -2.5", r"\1 2.5"),
+            (r"splat \(double -1.000000e\+00", "splat (double -1.250000e+00"),
+        ],
+    ),
+    "floating-point induction under a vector length": (
+        f"void f(float *a, float x, float d, long n) {{ {EACH} {{ a[i] = x; x += d; }} }}",
+        "rvv fast",
+        "",
+        [(r"uitofp i32 %\w+", "uitofp i32 8")],
+    ),
     "early exit": (
         "extern char t[64]; long f(char c) { long i = 0; for (; i < 64; i++) if (t[i] == c) break; return i; }",
         "",
@@ -323,6 +354,22 @@ def test_a_fault_in_it_is_not(name, fault):
     faulty = re.sub(*fault, after)
     assert faulty != after, after
     assert judged(before, faulty).verdict != "equivalent", faulty
+
+
+def test_a_floating_point_induction_names_its_assumption():
+    row = judged(*vectorized("floating-point induction"))
+    assert any("start + round × step" in each for each in row.assumptions)
+
+
+@pytest.mark.parametrize(
+    "lost", [r"(?<=noundef )nofpclass\(nan inf\) (?=%[xd]\b)", r"(?<=fadd )fast "]
+)
+def test_a_floating_point_induction_needs_finite_inputs_and_reassoc(lost):
+    """In the first round the scalar loop has done no arithmetic that could give poison."""
+    before, after = vectorized("floating-point induction under a vector length")
+    assert re.search(lost, before)
+    row = judged(re.sub(lost, "", before), re.sub(lost, "", after) if "nofp" in lost else after)
+    assert row.verdict != "equivalent"
 
 
 def test_names_do_not_matter():

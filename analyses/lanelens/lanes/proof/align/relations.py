@@ -154,7 +154,7 @@ class Relations:
                     op.bits, [(terms.resized(t, op.bits, is_signed), n) for t, n in parts]
                 )
             if isinstance(op, Regrouped) and op.detail[0] is FAdd:
-                return src.region.floats.summed(op, parts)
+                return src.region.floats.sums.summed(op, parts)
             if update.kind in LATTICES or update.kind is Mul:
                 return reduce(lambda a, b: terms.apply(op, (a, b)), [t for t, n in parts if n > 0])
             return None

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from lanelens.ir.types import IntType, PointerType
 from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.proof.align.attempt import Lanes
+from lanelens.lanes.proof.symbolic.context import GapError
 from lanelens.lanes.proof.symbolic.region import Region
 from lanelens.lanes.proof.symbolic.side import Loop
 from lanelens.lanes.proof.symbolic.values import Overlay, Values
-from lanelens.lanes.proof.terms.operations import EXACT_BITS, PtrAdd
+from lanelens.lanes.proof.terms.operations import EXACT_BITS, PtrAdd, Regrouped
 from lanelens.lanes.proof.terms.ranges import limits
 from lanelens.lanes.proof.terms.sets import NO_POISON, Poison
 from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, PROBE, Lane, Term
 from lanelens.semantics.integers import Add, Mul, Sub
-from lanelens.semantics.operations import signed
+from lanelens.semantics.operations import Operation, signed
 
 _MAX_BITS = 64
 _WRAP_FLAGS = {"nsw": True, "nuw": False}
@@ -24,6 +25,8 @@ _WRAP_FLAGS = {"nsw": True, "nuw": False}
 class Induction:
     start: Lane
     step: Term
+    adds: Operation | None
+    """For floating point, the `Regrouped` sum."""
     step_poison: Poison = NO_POISON
     exact_steps: dict[bool, Term] = field(default_factory=dict)
     """By signedness, where a flag makes it poison to wrap."""
@@ -31,7 +34,8 @@ class Induction:
 
     @property
     def stride(self) -> int | None:
-        return None if self.step.value is None else signed(self.step.value, self.step.bits)
+        step = self.step
+        return None if step.value is None or self.adds else signed(step.value, step.bits)
 
 
 class Ghost(Values):
@@ -92,7 +96,11 @@ class Rounds:
 
     def _induction(self, phi: Node, ghost: Ghost) -> Induction | None:
         terms, probe, (term, poison) = self.terms, self.probes[phi], self.nexts[phi]
-        if isinstance(phi.type, PointerType) and term.kind is PtrAdd and term.args[0] is probe:
+        adds = None
+        if term.kind is Regrouped and phi in self.loop.float_inductions:
+            adds = term.op
+            step = self.region.floats.sums.summed(adds, [(term, 1), (probe, -1)]) or probe
+        elif isinstance(phi.type, PointerType) and term.kind is PtrAdd and term.args[0] is probe:
             step = term.args[1]
         elif isinstance(phi.type, IntType) and phi.type.bits > 1:
             step = terms.of(Sub, term, probe)
@@ -104,11 +112,15 @@ class Rounds:
             return None  # The counter of an outer loop may wrap.
         if (step.traits | self.entry[phi].term.traits) & NONDETERMINISTIC or step.traits & PROBE:
             return None
-        found, chain = Induction(self.entry[phi], step), list(self._chain(phi, ghost))
+        found, chain = Induction(self.entry[phi], step, adds), list(self._chain(phi, ghost))
         if not self.loop.side.is_src:  # A guess, which each back edge checks.
             for atom in terms.members(poison):
                 is_own = atom.traits & PROBE or atom in self.region.context.hazards
                 found.step_poison |= NO_POISON if is_own else atom.atom
+            if adds:  # A sum is taken to have tested its leaves.
+                classes = self.region.floats.classes
+                for leaf in (found.start.term, step):
+                    found.step_poison |= classes(leaf, phi.type, adds.detail[1].excluded)
         elif len(chain) != 1:
             return found
         found.is_inbounds = any("inbounds" in node.flags for node, _ in chain)
@@ -141,6 +153,11 @@ class Rounds:
     def value(self, phi: Node, count: Term) -> Term:
         terms, induction = self.terms, self.inductions[phi]
         start, step = induction.start.term, induction.step
+        if induction.adds:
+            total = self.region.floats.sums.stepped(induction.adds, start, step, count)
+            if total is None:
+                raise GapError("its floating-point induction has a step that is not modelled", phi)
+            return total
         offset = terms.of(Mul, terms.resized(count, step.bits), step)
         is_pointer = isinstance(phi.type, PointerType)
         return terms.moved(start, offset) if is_pointer else terms.of(Add, start, offset)

@@ -2,19 +2,17 @@
 
 A flag that relaxes a result wraps its term, so that it equals nothing else. `src` may pick any
 result that its flags allow, so a twin with fewer flags *claims* the wrapper of `src` for its own.
-Under `reassoc`, a sum or product is instead a form that counts its leaves.
+Under `reassoc`, a sum or product is instead a form of `Sums`.
 """
 
-import math
 from collections.abc import Hashable
-from fractions import Fraction
 from functools import cached_property, reduce
 
 from lanelens.core.settings import Grant
 from lanelens.ir.types import I1, FloatType, Type
 from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.proof.symbolic.context import Context
-from lanelens.lanes.proof.terms.forms import Counts, Form, joined, scaled, shared
+from lanelens.lanes.proof.symbolic.sums import Sums
 from lanelens.lanes.proof.terms.operations import CommutativeFlushing, Flushing, Regrouped, Relaxed
 from lanelens.lanes.proof.terms.rules import MAX_COUNTS
 from lanelens.lanes.proof.terms.sets import NO_POISON, Poison
@@ -22,7 +20,7 @@ from lanelens.lanes.proof.terms.terms import Lane, Term
 from lanelens.semantics import promises
 from lanelens.semantics.fast_math import FastMath, fast_math
 from lanelens.semantics.float_intrinsics import FloatExtreme, Fma, FMulAdd, MaxNum, MinNum
-from lanelens.semantics.floats import FAdd, FCmp, FMul, FNeg, FSub, IsFPClass, OnFloats
+from lanelens.semantics.floats import FAdd, FCmp, FMul, FSub, IsFPClass, OnFloats, UIToFP
 from lanelens.semantics.formats import INF, NAN, format_of
 from lanelens.semantics.integers import Select
 from lanelens.semantics.operations import Operation
@@ -34,12 +32,12 @@ NAN_BITS = "that a NaN's sign and payload do not matter: 'x * 1.0' and its like 
 SUMMING = (FAdd, FSub, FMul, Fma, FMulAdd)
 _GRANTED = frozenset(["reassoc", "contract", "nsz"])
 _NO_FLAGS: frozenset[str] = frozenset()
-_MAX_REPEATS = 4096
 
 
 class Floats:
     def __init__(self, context: Context, *, may_reorder: bool) -> None:
         self._context, self._terms = context, context.terms
+        self.sums = Sums(context)
         self._flushes = context.src.flushes_denormals or context.tgt.flushes_denormals
         self._is_granted = Grant.REASSOCIATE in context.options.grants
         self._regroups_all = context.strategy.reassociates and (self._is_granted or may_reorder)
@@ -95,7 +93,7 @@ class Floats:
                 found = terms.guarded(condition, self.classes(a, of, excluded))
                 found |= terms.guarded(terms.negation(condition), self.classes(b, of, excluded))
                 terms.depth -= 1
-            elif not self._is_summed(term, excluded):
+            elif not self._is_summed(term, excluded) and not _is_whole_number(term):
                 for each in (NAN, INF):
                     if excluded & each:
                         found |= terms.when(terms.apply(IsFPClass.at(of, I1, each), (term,)))
@@ -273,104 +271,22 @@ class Floats:
             Regrouped.at(op.source, op.source, (k, family)) for k in (FAdd, FMul)
         )
         if isinstance(op, Fma):
-            product = self._product(adding, multiplying, args[:2])
-            found = product and self.summed(adding, [(product, 1), (args[2], 1)])
+            product = self.sums.product(adding, multiplying, args[:2])
+            found = product and self.sums.summed(adding, [(product, 1), (args[2], 1)])
         elif isinstance(op, FMul):
-            found = self._product(adding, multiplying, args)
+            found = self.sums.product(adding, multiplying, args)
         else:
             signs = [1, -1] if isinstance(op, FSub) else [1] * len(args)
-            found = self.summed(adding, list(zip(args, signs, strict=True)))
+            found = self.sums.summed(adding, list(zip(args, signs, strict=True)))
         is_bare = found and found.kind is not Regrouped and found not in self._context.partial_sums
-        if found and is_bare and not is_ghost and not self._regroups_all:
+        may_be_zero = found and not (found.value or 0) & op.sign - 1
+        if found and is_bare and may_be_zero and not is_ghost and not self._regroups_all:
+            if isinstance(op, FAdd | FSub) and self._context.src.has_float_induction:
+                return self.sums.unstepped(adding, found)
             return self.relaxed(found, op.result, flags.relaxed & {"nsz"}, is_src)
         return found
 
-    def _number(self, op: Operation, term: Term) -> Fraction | None:
-        format_ = format_of(op.result)
-        value = format_.decode(term.value) if format_ and term.value is not None else math.nan
-        return Fraction(value) if math.isfinite(value) else None
 
-    def _product(self, adding: Operation, op: Operation, args: list[Term]) -> Term | None:
-        numbers = [self._number(op, each) for each in args]
-        for at, number in enumerate(numbers if len(args) == 2 else ()):
-            # `x * 3.0` is how the vectorizer writes `x + x + x`.
-            if number and number.denominator == 1 and 1 < number <= _MAX_REPEATS:
-                return self.summed(adding, [(args[1 - at], int(number))])
-        counts: Counts = ()
-        constant = Fraction(1)
-        for term, number in zip(args, numbers, strict=True):
-            if number:
-                constant *= number
-                continue
-            form = self._form(op, term)
-            counts, constant = joined(counts, form.counts), constant * (form.constant or 1)
-        return self._built(op, counts, constant, constant == 1, args)
-
-    def _form(self, op: Operation, term: Term) -> Form:
-        if term.form and term.form.family is op:
-            return term.form  # type: ignore[no-any-return]
-        return Form(op, ((1, self._terms.leaf(term)),))
-
-    def summed(self, op: Operation, parts: list[tuple[Term, int]]) -> Term | None:
-        counts: Counts = ()
-        constant, relaxed = Fraction(0), op.detail[1].relaxed
-        for term, weight in parts:
-            if term.kind is FNeg:
-                term, weight = term.args[0], -weight  # noqa: PLW2901
-            number = self._number(op, term)
-            if number or (number == 0 and ("nsz" in relaxed or (weight > 0) == bool(term.value))):
-                constant += weight * number
-                continue
-            form = self._form(op, term)
-            more = form.counts if weight == 1 else scaled(form.counts, weight)
-            if self._terms.shares_unstable_leaf(Form(op, counts), Form(op, more)):
-                return None
-            counts, constant = joined(counts, more), constant + weight * (form.constant or 0)
-        return self._built(op, counts, constant, not constant, [term for term, _ in parts])
-
-    def _built(
-        self,
-        op: Operation,
-        counts: Counts,
-        constant: Fraction,
-        is_neutral: bool,
-        written: list[Term],
-    ) -> Term | None:
-        terms, format_ = self._terms, format_of(op.result)
-        assert format_ is not None
-        is_dense = len(counts) > MAX_COUNTS or any(abs(count) >> 32 for count, _ in counts)
-        if is_dense or max(abs(constant.numerator), constant.denominator).bit_length() > 4096:
-            return None
-        if not counts:
-            is_zero = is_neutral and op.detail[0] is FAdd
-            if is_zero and any(each.value is None for each in written):
-                return None
-            is_negative = is_zero and all(each.value for each in written)
-            return terms.constant(op.bits, format_.encode(constant) | format_.sign * is_negative)
-        return terms.regrouped(Form(op, counts, None if is_neutral else constant))
-
-    def factored(self, condition: Term, a: Term, b: Term) -> Term | None:
-        """`c ? s + x : s` as `s + (c ? x : -0.0)`, for sums and products that may be regrouped."""
-        terms, op = self._terms, (a if a.kind is Regrouped else b).op
-        if not isinstance(op, Regrouped) or condition.value is not None or a is b:
-            return None
-        if a.kind is b.kind and a.op is not b.op and terms.leaf(a) & b.form.leaves:
-            op = b.op
-        first, second = self._form(op, a), self._form(op, b)
-        counts, format_ = shared(first.counts, second.counts), format_of(op.result)
-        if not counts or format_ is None:
-            return None
-        is_sum = op.detail[0] is FAdd
-        base = (first if first.counts == counts != second.counts else second).constant
-        rests = []
-        for form in (first, second):
-            left = joined(form.counts, scaled(counts, -1))
-            if is_sum:
-                number = Fraction(form.constant or 0) - (base or 0)
-            else:
-                number = Fraction(form.constant or 1) / (base or 1)
-            rests.append(self._built(op, left, number, number == (not is_sum), []))
-        if rests[0] is None or rests[1] is None:
-            return None
-        chosen = terms.leaf(terms.select(condition, rests[0], rests[1]))
-        return terms.regrouped(Form(op, joined(counts, ((1, chosen),)), base))
+def _is_whole_number(term: Term) -> bool:
+    """Of an integer that no `float` is too short for."""
+    return isinstance(term.op, UIToFP) and term.args[0].bits <= 64 and term.bits in (32, 64)

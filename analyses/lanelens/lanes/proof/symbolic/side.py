@@ -12,7 +12,7 @@ from lanelens.lanes.graph.alias import Objects
 from lanelens.lanes.graph.nodes import ACCESSES, WHOLE, Kind, LaneGraph, Node
 from lanelens.semantics.calls import call_model
 from lanelens.semantics.fast_math import FastMath, fast_math, flushes_denormals
-from lanelens.semantics.floats import OnFloats
+from lanelens.semantics.floats import FAdd, FSub, OnFloats
 from lanelens.semantics.formats import INF, NAN
 from lanelens.semantics.integers import Add, And, Trunc
 
@@ -103,6 +103,19 @@ class Loop:
                 is_judged = isinstance(judge.op, OnFloats) and phi in judge.args
                 found &= fast_math(judge.flags).excluded if is_judged else 0
         return found
+
+    @cached_property
+    def float_inductions(self) -> list[Node]:
+        """The PHIs that only add to themselves and, unlike a reduction, have another use in it."""
+        phis = [] if self.cycle.children else self.phis
+        return [phi for phi in phis if isinstance(phi.type, FloatType) and self._is_read_sum(phi)]
+
+    def _is_read_sum(self, phi: Node) -> bool:
+        node, others = self.next_of(phi), self.dependents(phi) - {phi}
+        while node in others and type(node.op) in (FAdd, FSub):
+            others.remove(node)
+            node = next(each for each in node.args if each in self.dependents(phi))
+        return node is phi and bool(others)
 
     def dependents(self, phi: Node) -> set[Node]:
         """Within one round."""
@@ -211,6 +224,10 @@ class Side:
         """Those that have none."""
         cycles = self.graph.fn.function.cycles if self.headers else ()
         return {e.header: Loop(self, e) for e in cycles if e.is_reducible and not e.children}
+
+    @cached_property
+    def has_float_induction(self) -> bool:
+        return any(each.float_inductions for each in self.loops.values())
 
     def loop_around(self, a: Block, b: Block) -> Mapping[Block, object] | None:
         """The blocks of the innermost cycle that has both."""

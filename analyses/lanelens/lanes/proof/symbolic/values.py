@@ -14,6 +14,7 @@ from lanelens.lanes.proof.terms.sets import ALWAYS_POISON, NO_POISON, UB, Poison
 from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, PROBE, Lane, Term
 from lanelens.semantics.float_intrinsics import FMulAdd
 from lanelens.semantics.floats import FPToSI, FPToUI, OnFloats
+from lanelens.semantics.formats import INF, NAN
 from lanelens.semantics.integers import Division, Select
 from lanelens.semantics.operations import Operation, conditions
 from lanelens.semantics.promises import Promise, PromiseKind
@@ -274,7 +275,7 @@ class Values:
                 terms.negation(bit), b.poison & ~poison
             )
         is_summed = Regrouped in (a.term.kind, b.term.kind)
-        factored = is_summed and self.region.floats.factored(bit, a.term, b.term)
+        factored = is_summed and self.region.floats.sums.factored(bit, a.term, b.term)
         return Lane(factored or terms.select(bit, a.term, b.term), poison)
 
     def _below(self, index: Term, count: int) -> Term:
@@ -340,6 +341,9 @@ class Values:
 
     def promised(self, node: Node, of: Type, lane: Lane, promise: Promise) -> Lane:
         terms, (term, poison) = self.terms, lane
+        if promise.kind is PromiseKind.NOFPCLASS and self.is_src:  # As `nnan` and `ninf` put it.
+            whole = sum(each for each in (NAN, INF) if not each & ~promise.numbers[0])
+            poison |= self.region.floats.classes(term, of, whole)
         if test := promise.test(of):
             return Lane(term, poison | terms.when(self.simplified(terms.apply(test, (term,)))))
         match promise.kind:

@@ -70,6 +70,10 @@ class Regrouped(Leaf):
     """A floating-point sum or product in any order. `detail` is the operation and its flags."""
 
 
+class Multiple(Uninterpreted):
+    """In a `Regrouped` sum: a leaf, as often as a signed number of `EXACT_BITS` says."""
+
+
 class AnyNaN(Operation):
     """What arithmetic makes of constants that give a NaN. The operand is the preferred one."""
 
