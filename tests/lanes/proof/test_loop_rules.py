@@ -256,6 +256,28 @@ RULES = {
         "",
         [(r"uitofp i32 %\w+", "uitofp i32 8")],
     ),
+    "32-bit index that wraps only in lanes past the vector length": (
+        "void f(int *a, int *b, unsigned n) { for (unsigned i = 0; i < n; i++) a[i] = b[2 * i] + b[2 * i + 1]; }",
+        "rvv",
+        "",
+        [(r"(umul.with.overflow.i32\(i32) 2", r"\1 1")],
+    ),
+    "32-bit index with an offset, in an epilogue": (
+        "void f(int *a, int *b, unsigned n, unsigned k) { for (unsigned i = 0; i < n; i++) a[i] = b[i + k]; }",
+        "",
+        "",
+        [
+            (r"(icmp ult i32 %\w+), %k", r"\1, 0"),
+            (r"(diff.check = icmp ult i64 %\w+), 128", r"\1, 124"),
+            (r"(shl nuw nsw i64 %\w+), 2", r"\1, 1"),
+        ],
+    ),
+    "index into a ring": (
+        f"void f(int *a, int *b, long n) {{ {EACH} a[i] ^= b[i & 63]; }}",
+        "",
+        PLAIN,
+        [(r"(icmp ugt i64 %\w+), 63", r"\1, 67")],
+    ),
     "early exit": (
         "extern char t[64]; long f(char c) { long i = 0; for (; i < 64; i++) if (t[i] == c) break; return i; }",
         "",

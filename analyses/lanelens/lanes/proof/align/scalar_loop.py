@@ -142,6 +142,7 @@ class Unrolling:
             elif at == self._most - 1:
                 run.hurried = ()
             run.next_pass()
+            run.round_guard = guard if guard.traits == COUNTER else terms.true
             run.aliasing_of = partial(self._aliasing_in, at, parallel)
             run.staying = self._staying(at)
             lanes.update(carried | self._future.rounds.lanes(run, terms.plus(self._first, at)))
@@ -160,7 +161,7 @@ class Unrolling:
             for target, leaving in edges.items():
                 for source, condition in leaving:
                     exits[source, target] = terms.either(exits[source, target], condition)
-        run.hurried = ()
+        run.hurried, run.round_guard = (), terms.true
         lanes.update(results)
         return (
             guard,

@@ -319,8 +319,14 @@ class Facts:
         return found and terms.plus(found, value.constant)
 
     def _number(self, term: Term) -> Term | None:
-        if term.kind is ops.And and not (term.form and term.form.constant):
-            return None
+        if term.kind is ops.And:
+            mask = term.form and term.form.constant
+            if not mask:
+                return None
+            [whole, *others] = self.terms.leaves_of(term.form.leaves)
+            is_ring = term.traits == COUNTER and not others and not mask & mask + 1
+            if is_ring and self._within(self._exact(whole, False), 0, mask) is self.terms.true:
+                return whole  # The vectorizer has checked that the index does not come round.
         is_extension = term.kind in (ops.ZExt, ops.SExt)
         value = (
             self._exact(term.args[0], term.kind is ops.SExt)

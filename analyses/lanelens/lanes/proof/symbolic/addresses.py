@@ -9,7 +9,8 @@ from lanelens.lanes.proof.symbolic.side import Side
 from lanelens.lanes.proof.terms.algebra import Algebra
 from lanelens.lanes.proof.terms.forms import Counts
 from lanelens.lanes.proof.terms.operations import PtrAdd
-from lanelens.lanes.proof.terms.terms import Lane, Term
+from lanelens.lanes.proof.terms.sets import NO_UB
+from lanelens.lanes.proof.terms.terms import COUNTER, Lane, Term
 from lanelens.semantics.conditions import SharesBit
 from lanelens.semantics.integers import Add, Mul, Or, SExt, Shl, Sub, Xor, ZExt
 from lanelens.semantics.operations import signed
@@ -92,10 +93,12 @@ def _wide(values: "Values", node: Node, bits: int, is_signed: bool, depth: int) 
     if term.value is not None or not values.context.strategy.widens or depth > _MAX_DEPTH:
         return _extended(values, term, bits, is_signed)
     key = node, term, bits, is_signed
-    found = values.widened.get(key)
+    guard = values.round_guard
+    own_key = key if guard is values.terms.true else (*key, guard)
+    found = values.widened.get(key) or values.widened.get(own_key)
     if found is None:
         spread = term.bits <= bits and _spread(values, node, bits, is_signed, depth + 1)
-        found = values.widened[key] = spread or _extended(values, term, bits, is_signed)
+        found = values.widened[own_key] = spread or _extended(values, term, bits, is_signed)
     return found
 
 
@@ -107,9 +110,11 @@ def _extended(values: "Values", term: Term, bits: int, is_signed: bool) -> Term:
     form = terms.form(Add, term)
     unit = min((scale & -scale for scale, _ in form.counts), default=1)
     rest = (form.constant or 0) % unit
-    return terms.plus(
-        values.simplified(terms.resized(terms.plus(term, -rest), bits, is_signed)), rest
-    )
+    wide = values.simplified(terms.resized(terms.plus(term, -rest), bits, is_signed))
+    may_wrap = wide.kind in (ZExt, SExt) and wide.traits == COUNTER
+    if may_wrap and values.round_guard is not terms.true:  # Only in a round that does not run?
+        wide = values.region.facts.given(NO_UB, values.round_guard).simplified(wide)
+    return terms.plus(wide, rest)
 
 
 def _spread(values: "Values", node: Node, bits: int, is_signed: bool, depth: int) -> Term | None:

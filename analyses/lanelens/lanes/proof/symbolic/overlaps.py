@@ -9,7 +9,7 @@ from lanelens.lanes.proof.symbolic.context import NO_ALIASING, Aliasing, Context
 from lanelens.lanes.proof.symbolic.hoisted import HoistedChecks
 from lanelens.lanes.proof.terms.operations import PROVENANCE_BITS
 from lanelens.lanes.proof.terms.sets import UB
-from lanelens.lanes.proof.terms.terms import DATA, NONDETERMINISTIC, Term
+from lanelens.lanes.proof.terms.terms import COUNTER, DATA, NONDETERMINISTIC, Term
 from lanelens.semantics.integers import Add, ICmp, Sub
 from lanelens.semantics.operations import signed
 
@@ -36,17 +36,25 @@ class Distances:
             return True
         return any(first <= low and high <= last for first, last in self._arcs)
 
-    def read_checks(self, distance: Term) -> None:
-        """The vectorizer's own check is `b - a <u size`."""
+    def read_checks(self, distance: Term, bases: int) -> None:
+        """The vectorizer's own check is `b - a <u size`. `bases` is the support of the two."""
         terms = self._facts.terms
         for test in terms.conditions_of(ICmp.wide(distance.bits, 1, "ult")):
             size = test.args[1].value
             for kind in (Sub, Add) if size and UB(test.atom) & self._facts.known else ():
-                if (shift := terms.of(kind, test.args[0], distance).value) is not None and size:
+                shift = self._constant(terms.of(kind, test.args[0], distance), bases)
+                if shift is not None and size:
                     shift = signed(shift, distance.bits)
                     first = -shift if kind is Sub else shift - size + 1
                     self._arcs.append((first, first + size - 1))
                     self._distance = None
+
+    def _constant(self, term: Term, bases: int) -> int | None:
+        """An epilogue's start may be written in two ways, if one index was widened."""
+        facts, terms = self._facts, self._facts.terms
+        leaves = terms.leaves_of(terms.form(Add, term).leaves)
+        varies = term.traits & COUNTER or any(facts.support(each) & bases for each in leaves)
+        return None if varies else facts.constant(term)
 
     def learn(self, point: int) -> None:
         """Finds all the impossible distances around one."""
@@ -141,6 +149,7 @@ class Overlaps:
             is_searched = a.base is b.base if self._entry else self._context.strategy.splits
             found = Distances(self._facts, distance if is_searched else None, stride)
             if distance:
-                found.read_checks(distance)
+                support = self._facts.support
+                found.read_checks(distance, support(a.base) | support(b.base))
             self._distances[a, b] = found
         return found

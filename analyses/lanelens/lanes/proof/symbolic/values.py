@@ -51,6 +51,8 @@ class Values:
         """The nodes whose operands still have the lanes that they were made from."""
         self.is_in_round = False
         """It is inside the loop that a counted region begins with."""
+        self.round_guard = self.terms.true
+        """Under which the current round of `src` runs, where its twin masks lanes off."""
         self.hurried: Container[Node] = ()
         """Nodes of `src` that are neither simplified nor tested. Less poison there is no risk."""
         self._counted = COUNTER if not region.is_bounded else 0
