@@ -278,6 +278,15 @@ RULES = {
         PLAIN,
         [(r"(icmp ugt i64 %\w+), 63", r"\1, 67")],
     ),
+    "checks of each field of a struct": (
+        f"struct s {{ int x, y; }}; void f(struct s *a, struct s *b, long n) {{ {EACH} a[i].x += b[i].x, a[i].y -= b[i].y; }}",
+        "",
+        PLAIN,
+        [
+            (r"(shl i64 %n,) 3", r"\1 2"),
+            (r"(%bound0\d* = icmp) ult", r"\1 ugt"),
+        ],
+    ),
     "early exit": (
         "extern char t[64]; long f(char c) { long i = 0; for (; i < 64; i++) if (t[i] == c) break; return i; }",
         "",
@@ -392,6 +401,13 @@ def test_a_floating_point_induction_needs_finite_inputs_and_reassoc(lost):
     assert re.search(lost, before)
     row = judged(re.sub(lost, "", before), re.sub(lost, "", after) if "nofp" in lost else after)
     assert row.verdict != "equivalent"
+
+
+def test_checks_of_each_field_need_tbaa_to_keep_the_fields_apart():
+    untyped = (
+        re.sub(r", !tbaa !\d+", "", e) for e in vectorized("checks of each field of a struct")
+    )
+    assert judged(*untyped).verdict != "equivalent"
 
 
 def test_names_do_not_matter():

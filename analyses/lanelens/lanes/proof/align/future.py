@@ -4,7 +4,8 @@ The whole run is defined, so its first and its last round are. That is why its c
 addresses do not wrap, and why a check of their bounds means that two ranges are apart.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -153,6 +154,7 @@ class Future:
         known, terms, context = NO_UB, self._terms, self._region.context
         for family, streams in groups.items():
             whole = self._span(streams, last)
+            whole.fields = self._fields(streams, last, whole.wraps)
             self.spans |= dict.fromkeys(streams, whole)
             sure = {n: s for n, s in streams.items() if self._runs_always(n)}
             span = whole if len(sure) == len(streams) else sure and self._span(sure, last)
@@ -165,6 +167,15 @@ class Future:
                 known |= UB(terms.when(span.atom)) | span.wraps
                 context.spans.setdefault(family.base, []).append(span)
         return known
+
+    def _fields(self, streams: dict[Node, Stream], last: Term, wraps: UB) -> dict[Hashable, Span]:
+        """A part cannot wrap unless the whole does."""
+        groups: dict[Hashable, dict[Node, Stream]] = {}
+        for node, stream in streams.items():
+            groups.setdefault(self._loop.side.metadata.of(node.instruction).type, {})[node] = stream
+        if len(groups) == 1:
+            return {}
+        return {tag: replace(self._span(each, last), wraps=wraps) for tag, each in groups.items()}
 
     def _span(self, streams: Mapping[Node, Stream], last: Term) -> Span:
         """Neighbours in one object are their stride apart, so the first and the last bound all."""

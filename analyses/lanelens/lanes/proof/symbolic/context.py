@@ -148,6 +148,8 @@ class Span:
     """The conditions that they do not fit the address space."""
     apart: dict["Span", UB] = field(default_factory=dict)
     """Those of the same loop that it misses, with facts under which it does."""
+    fields: dict[Hashable, "Span"] = field(default_factory=dict)
+    """Its part for each of several TBAA tags. A check leaves out what TBAA keeps apart."""
 
     @property
     def base(self) -> Term:

@@ -94,13 +94,20 @@ class Overlaps:
                 assumptions[MISSING_METADATA] = None
                 return True
         if a.span and b.span and a.span is not b.span:
-            known = (self._entry or self._facts).known
-            given = a.span.apart.get(b.span)
-            if (given is not None and not given & ~known) or self._are_disjoint(a.span, b.span):
-                a.span.apart[b.span] = b.span.apart[a.span] = known if given is None else given
+            own = a.span.fields.get(a.metadata.type, a.span)
+            other = b.span.fields.get(b.metadata.type, b.span)
+            pairs = dict.fromkeys([(a.span, b.span), (own, other)])
+            if any(self._miss(*each) for each in pairs):
                 return True
         if a.round is not None and b.round is not None and a.round != b.round:
             assumptions[PARALLEL] = None
+            return True
+        return False
+
+    def _miss(self, a: Span, b: Span) -> bool:
+        known, given = (self._entry or self._facts).known, a.apart.get(b)
+        if (given is not None and not given & ~known) or self._are_disjoint(a, b):
+            a.apart[b] = b.apart[a] = known if given is None else given
             return True
         return False
 
