@@ -227,7 +227,12 @@ class Side:
 
     @cached_property
     def has_float_induction(self) -> bool:
-        return any(each.float_inductions for each in self.loops.values())
+        """One whose step comes from before its loop, unlike a running sum's."""
+        return any(
+            (update := loop.next_of(phi)) and not all(map(loop.holds, update.args))
+            for loop in self.loops.values()
+            for phi in loop.float_inductions
+        )
 
     def loop_around(self, a: Block, b: Block) -> Mapping[Block, object] | None:
         """The blocks of the innermost cycle that has both."""
