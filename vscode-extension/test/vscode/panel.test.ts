@@ -165,8 +165,9 @@ suite("the graph panel in VS Code", { skip }, () => {
   );
 
   step("without its define line a function is not drawn as part of another", async (ui) => {
-    const panel = await ui.showGraph("graph.ll", '%"<img src=x>" =', "lanes");
-    await ui.goTo("@markup");
+    // Not goTo, whose click would lead the panel to the first function on the way.
+    const panel = await ui.showGraph("graph.ll", "@markup", "lanes");
+    await ui.run("View: Focus First Editor Group");
     await ui.page.keyboard.press("Control+Shift+k");
     await panel.locator("#stale", { hasText: "@markup has errors" }).waitFor();
     assert.equal(await node(panel, "%sum =").count(), 0);
