@@ -126,9 +126,8 @@ def _spread(values: "Values", node: Node, bits: int, is_signed: bool, depth: int
     if kind is ZExt or (kind is SExt and (is_full or is_signed)):
         return _wide(values, node.args[0], bits, kind is SExt or "nneg" in flags, depth)
     if kind is Xor:  # InstCombine writes `-1 - i` so, and that cannot wrap as a signed number.
-        if lanes[node.args[1]].term.value != (1 << node.type.bits) - 1 or not (
-            is_full or is_signed
-        ):
+        is_complement = lanes[node.args[1]].term.value == (1 << node.type.bits) - 1
+        if not is_complement or not (is_full or is_signed):
             return None
         flipped = _wide(values, node.args[0], bits, is_signed, depth)
         return values.terms.of(Sub, values.terms.constant(bits, -1), flipped)

@@ -12,7 +12,7 @@ from lanelens.core.settings import Grant
 from lanelens.ir.types import I1, FloatType, Type
 from lanelens.lanes.graph.nodes import Kind, Node
 from lanelens.lanes.proof.symbolic.context import Context
-from lanelens.lanes.proof.symbolic.sums import Sums
+from lanelens.lanes.proof.symbolic.sums import Sums, is_converted_count
 from lanelens.lanes.proof.terms.operations import CommutativeFlushing, Flushing, Regrouped, Relaxed
 from lanelens.lanes.proof.terms.rules import MAX_COUNTS
 from lanelens.lanes.proof.terms.sets import NO_POISON, Poison
@@ -20,7 +20,7 @@ from lanelens.lanes.proof.terms.terms import Lane, Term
 from lanelens.semantics import promises
 from lanelens.semantics.fast_math import FastMath, fast_math
 from lanelens.semantics.float_intrinsics import FloatExtreme, Fma, FMulAdd, MaxNum, MinNum
-from lanelens.semantics.floats import FAdd, FCmp, FMul, FSub, IsFPClass, OnFloats, UIToFP
+from lanelens.semantics.floats import FAdd, FCmp, FMul, FSub, IsFPClass, OnFloats
 from lanelens.semantics.formats import INF, NAN, format_of
 from lanelens.semantics.integers import Select
 from lanelens.semantics.operations import Operation
@@ -93,7 +93,7 @@ class Floats:
                 found = terms.guarded(condition, self.classes(a, of, excluded))
                 found |= terms.guarded(terms.negation(condition), self.classes(b, of, excluded))
                 terms.depth -= 1
-            elif not self._is_summed(term, excluded) and not _is_whole_number(term):
+            elif not self._is_summed(term, excluded) and not is_converted_count(term):
                 for each in (NAN, INF):
                     if excluded & each:
                         found |= terms.when(terms.apply(IsFPClass.at(of, I1, each), (term,)))
@@ -285,8 +285,3 @@ class Floats:
                 return self.sums.unstepped(adding, found)
             return self.relaxed(found, op.result, flags.relaxed & {"nsz"}, is_src)
         return found
-
-
-def _is_whole_number(term: Term) -> bool:
-    """Of an integer that no `float` is too short for."""
-    return isinstance(term.op, UIToFP) and term.args[0].bits <= 64 and term.bits in (32, 64)

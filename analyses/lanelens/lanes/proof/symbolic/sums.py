@@ -12,7 +12,7 @@ from lanelens.lanes.proof.terms.forms import Counts, Form, joined, scaled, share
 from lanelens.lanes.proof.terms.operations import EXACT_BITS, Multiple, Regrouped
 from lanelens.lanes.proof.terms.rules import MAX_COUNTS
 from lanelens.lanes.proof.terms.terms import NONDETERMINISTIC, Term
-from lanelens.semantics.floats import FAdd, FNeg, UIToFP
+from lanelens.semantics.floats import FAdd, FNeg, SIToFP, UIToFP
 from lanelens.semantics.formats import INF, NAN, format_of
 from lanelens.semantics.integers import Add
 from lanelens.semantics.operations import Operation, signed
@@ -146,8 +146,8 @@ class Sums:
         terms, number, (excluded, relaxed) = self._terms, self._number(op, rounds), op.detail[1]
         if "nsz" not in relaxed:
             return None
-        if isinstance(rounds.op, UIToFP) and rounds.args[0].bits <= _MAX_COUNT_BITS:
-            return self._multiple(op, step, terms.exact(rounds.args[0], rounds.op.is_signed))
+        if is_converted_count(rounds):
+            return self._multiple(op, step, terms.exact(rounds.args[0], rounds.kind is SIToFP))
         if number is None or number.denominator > 1 or not 0 <= number < 1 << _MAX_COUNT_BITS:
             return None
         if number == 0 and (NAN | INF) & ~excluded:
@@ -177,8 +177,9 @@ class Sums:
         terms, parts = self._terms, self._terms.parts(Form(op, counts))
         totals = {e.args[0]: terms.constant(EXACT_BITS, 0) for e, _ in parts if e.kind is Multiple}
         rest: Counts = ()
-        if self._unit(op) in totals and (units := _in_units(constant)):
-            parts, constant = [*parts, (self._unit(op), units)], Fraction(0)
+        unit = self._unit(op)
+        if unit in totals and (units := _in_units(constant)):
+            parts, constant = [*parts, (unit, units)], Fraction(0)
         for each, count in parts:
             if each.kind is Multiple:
                 leaf, times = each.args
@@ -210,6 +211,12 @@ class Sums:
                 self._multiples |= terms.leaf(multiple)
                 counts = joined(counts, ((1, terms.leaf(multiple)),))
         return self._built(op, counts, constant, not constant, list(totals))
+
+
+def is_converted_count(term: Term) -> bool:
+    """An integer as a `float` or a `double` that is long enough for it to be finite."""
+    is_converted = isinstance(term.op, UIToFP) and term.bits in (32, 64)
+    return is_converted and term.args[0].bits <= _MAX_COUNT_BITS
 
 
 def _in_units(number: Fraction) -> int | None:
